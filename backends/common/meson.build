@@ -1,0 +1,4 @@
+common = declare_dependency(
+  link_with: static_library('common', files('census.c', 'serve.c'), dependencies: protocol),
+  dependencies: protocol,
+)
