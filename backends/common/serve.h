@@ -1,5 +1,6 @@
 /* A backend's side of the protocol. A process serves one daemon at a time. Handlers run in the default main
- * context; the functions that send may be called from any thread, and do nothing while no daemon is attached. */
+ * context; the functions that send may be called from any thread, and do nothing while no daemon is attached.
+ */
 #pragma once
 
 #include "backends/protocol/error.h"

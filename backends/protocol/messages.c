@@ -162,8 +162,9 @@ SHAPE(Machine, machine,
 // clang-format on
 
 const Shape *const message_shapes[MESSAGE_COUNT] = {
-    [MESSAGE_HELLO] = &hello_shape,   [MESSAGE_SUBMIT] = &spec_shape,     [MESSAGE_CONTROL] = &control_shape,
-    [MESSAGE_QUERY] = &query_shape,   [MESSAGE_ACK] = &ack_shape,         [MESSAGE_WELCOME] = &welcome_shape,
-    [MESSAGE_RESULT] = &result_shape, [MESSAGE_RECORDS] = &records_shape, [MESSAGE_NOTE] = &note_shape,
-    [MESSAGE_MACHINE] = &machine_shape,
+    [MESSAGE_HELLO] = &hello_shape,     [MESSAGE_SUBMIT] = &spec_shape,
+    [MESSAGE_CONTROL] = &control_shape, [MESSAGE_QUERY] = &query_shape,
+    [MESSAGE_ACK] = &ack_shape,         [MESSAGE_WELCOME] = &welcome_shape,
+    [MESSAGE_RESULT] = &result_shape,   [MESSAGE_RECORDS] = &records_shape,
+    [MESSAGE_NOTE] = &note_shape,       [MESSAGE_MACHINE] = &machine_shape,
 };

@@ -41,22 +41,22 @@ typedef enum { ROLE_ALL, ROLE_POLLER, ROLE_WORKER, ROLE_COUNT } Role;
 
 typedef struct {
     Role role;
-    bool all_users;   /* a listing covers everybody's jobs, not only those of this process's user */
-    char *directory;  /* exists, belongs to this process's user alone, and outlives the mount */
-    GStrv settings;   /* the backend's own mount options as KEY=VALUE: slots, submit, push, dvm */
-    gint64 last_id;   /* the highest numeric ID in the daemon's records, for a backend that counts */
+    bool all_users;  /* a listing covers everybody's jobs, not only those of this process's user */
+    char *directory; /* exists, belongs to this process's user alone, and outlives the mount */
+    GStrv settings;  /* the backend's own mount options as KEY=VALUE: slots, submit, push, dvm */
+    gint64 last_id;  /* the highest numeric ID in the daemon's records, for a backend that counts */
 } Hello;
 DECLARE_SHAPE(Hello, hello)
 
 /* The answer to HELLO. It does not wait for the scheduler, and is sent again when more is known. */
 typedef struct {
-    char *error;     /* why the mount cannot work, such as a bad setting; nothing else then counts */
-    char *version;   /* the scheduler's, such as `slurm 22.05.8` */
-    bool polled;     /* false if every change is sent unasked, so that one listing at the start is enough */
-    gint64 verbs;    /* 1 << Verb for each that works */
-    GStrv features;  /* of: arrays dependencies heterogeneous steps launch rank-signals blocks nodes
-                        accounting push binding stop-on-exec */
-    GStrv facts;     /* more `key value` lines for `status` */
+    char *error;    /* why the mount cannot work, such as a bad setting; nothing else then counts */
+    char *version;  /* the scheduler's, such as `slurm 22.05.8` */
+    bool polled;    /* false if every change is sent unasked, so that one listing at the start is enough */
+    gint64 verbs;   /* 1 << Verb for each that works */
+    GStrv features; /* of: arrays dependencies heterogeneous steps launch rank-signals blocks nodes
+                       accounting push binding stop-on-exec */
+    GStrv facts;    /* more `key value` lines for `status` */
     bool private_jobs, private_nodes, private_blocks; /* the scheduler hides them from other users */
 } Welcome;
 DECLARE_SHAPE(Welcome, welcome)
@@ -97,12 +97,12 @@ typedef struct {
     GBytes *script;     /* starts with `#!`; has no byte-order mark, CRLF or NUL */
     GPtrArray *options; /* of Option: those in force, in order */
     GStrv arguments;
-    GStrv environment;  /* the writer's, untouched */
-    char *workdir;      /* the writer's */
+    GStrv environment; /* the writer's, untouched */
+    char *workdir;     /* the writer's */
     gint64 umask;
     gint64 nice;
-    GPtrArray *limits;  /* of Limit: the writer's */
-    bool may_push;      /* false once the mount has as many jobs with `pushed` as it may */
+    GPtrArray *limits; /* of Limit: the writer's */
+    bool may_push;     /* false once the mount has as many jobs with `pushed` as it may */
 } Spec;
 DECLARE_SHAPE(Spec, spec)
 
@@ -124,14 +124,14 @@ typedef enum { REACH_DEFAULT, REACH_STEPS, REACH_BATCH, REACH_ALL, REACH_COUNT }
 typedef struct {
     Verb verb;
     GStrv ids;
-    gint64 signal;      /* VERB_SIGNAL, with the next two */
+    gint64 signal; /* VERB_SIGNAL, with the next two */
     Reach reach;
     gint64 rank;        /* or -1 for all */
     GPtrArray *options; /* of Option */
     char *reason;       /* VERB_NODE_DRAIN */
     char *nodes;        /* as the user wrote them */
     GStrv users;
-    gint64 seconds;     /* how long a reservation lasts, or -1 for no limit */
+    gint64 seconds; /* how long a reservation lasts, or -1 for no limit */
 } Control;
 DECLARE_SHAPE(Control, control)
 
@@ -193,7 +193,7 @@ typedef struct {
     char *tag;
     State state;
     char *native_state;
-    char *reason; /* lower-case words with hyphens, such as `out-of-memory`; a sentence where none fits */
+    char *reason;  /* lower-case words with hyphens, such as `out-of-memory`; a sentence where none fits */
     gint64 status; /* as from wait(2) */
     char *name;
     char *user;

@@ -37,21 +37,23 @@ struct Shape {
     size_t count;
 };
 
-#define FIELD(Type, member, how, ...) \
-    { .name = #member, .kind = FIELD_##how, .offset = offsetof(Type, member), __VA_ARGS__ }
+#define FIELD(Type, member, how, ...)                                                       \
+    {                                                                                       \
+        .name = #member, .kind = FIELD_##how, .offset = offsetof(Type, member), __VA_ARGS__ \
+    }
 
 /* Defines `const Shape NAME_shape` from FIELD() rows. */
-#define SHAPE(Type, name, ...) \
+#define SHAPE(Type, name, ...)                          \
     static const Field name##_fields[] = {__VA_ARGS__}; \
     const Shape name##_shape = {sizeof(Type), name##_fields, G_N_ELEMENTS(name##_fields)}
 
 /* Declares NAME_shape and NAME_new(), and makes g_autoptr(Type) work. */
-#define DECLARE_SHAPE(Type, name) \
-    extern const Shape name##_shape; \
-    G_DEFINE_AUTOPTR_CLEANUP_FUNC(Type, shape_unref) \
+#define DECLARE_SHAPE(Type, name)                                                 \
+    extern const Shape name##_shape;                                              \
+    G_DEFINE_AUTOPTR_CLEANUP_FUNC(Type, shape_unref)                              \
     static inline Type *name##_new(void) /* NOLINT(bugprone-macro-parentheses) */ \
-    { \
-        return shape_new(&name##_shape); \
+    {                                                                             \
+        return shape_new(&name##_shape);                                          \
     }
 
 /* The GVariant type of every packed struct: its numbers, its texts, and the rest. */
