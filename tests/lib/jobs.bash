@@ -1,0 +1,58 @@
+# Submitting jobs, commanding them and waiting for them.
+
+# A line for a script that keeps it running until the test calls open_gate.
+export GATE='until [ -e go ]; do sleep 0.1; done'
+
+open_gate() {
+  touch "$WORK/go"
+}
+
+# send NAME COMMANDS [OPTION...]: writes a shell script to submit/NAME, or to NAME itself if that is a path.
+send() {
+  local file=$1
+  [[ $file == */* ]] || file=$M/submit/$file
+  JOBFS_OPTIONS=${*:3} timeout "$DEADLINE" tee "$file" >/dev/null <<<$'#!/bin/sh\n'"$2"
+}
+
+# submit NAME COMMANDS [OPTION...]: sends it, and sets $ID and $JOB, its directory.
+submit() {
+  local file=$1
+  [[ $file == */* ]] || file=$M/submit/$file
+  send "$@" && ID=$(show "$file") && export ID JOB=$M/jobs/$ID
+}
+
+# start NAME COMMANDS [OPTION...]: submits it, and waits until its script has really begun.
+start() {
+  local begun=$WORK/.begun-$RANDOM
+  submit "$1" ": >$begun"$'\n'"$2" "${@:3}" && eventually test -e "$begun" && reaches "$JOB" running
+}
+
+# tell DIRECTORY COMMAND...: writes a command to its ctl.
+tell() {
+  timeout "$DEADLINE" tee "$1/ctl" >/dev/null <<<"${*:2}"
+}
+
+# reaches DIRECTORY STATE
+reaches() {
+  eventually holds "$1/state" "$2"
+}
+
+# ends_as DIRECTORY STATE [EXIT]: waits for the end of a job or step, and checks its result.
+ends_as() {
+  show "$1/wait/end" >/dev/null && holds "$1/state" "$2" && { (($# < 3)) || holds "$1/exit" "$3"; }
+}
+
+# prints DIRECTORY TEXT: it ends as done, with just that output.
+prints() {
+  ends_as "$1" 'done' 0 && eventually holds "$1/stdout" "$2"
+}
+
+# Frees the scheduler for the next test, as far as the mount still answers.
+end_all_jobs() {
+  local user
+  for user in "$M"/users/*; do
+    DEADLINE=10 tell "$user" cancel && DEADLINE=10 show "$user/wait/end"
+  done &>/dev/null || true
+}
+
+export -f send submit tell reaches ends_as prints

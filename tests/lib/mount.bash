@@ -1,0 +1,49 @@
+# Mounting and unmounting $M.
+
+# mount_options [OPTION,...]: the options of a test mount, with the given ones last so that they win.
+mount_options() {
+  echo "backend=$BACKEND,state=$STATE,log=$LOG,poll=1${BACKEND_OPTIONS:+,$BACKEND_OPTIONS}${1:+,$1}"
+}
+
+# mount_jobfs [OPTION,...]
+mount_jobfs() {
+  timeout "$DEADLINE" "$BUILD/jobfs" -o "$(mount_options "${1-}")" "$M" 3>&- 4>&-
+}
+
+is_mounted() {
+  grep -q " ${M:-none} " /proc/self/mounts
+}
+
+# Unmounts, and waits for the daemon to leave.
+unmount_jobfs() {
+  local daemon
+  daemon=$(status_of pid 2>/dev/null) || daemon=none
+  eventually umount --no-canonicalize "$M" || { umount --no-canonicalize --lazy "$M" && return 1; }
+  eventually is_gone "${daemon:-none}"
+}
+
+# remount_jobfs [OPTION,...]
+remount_jobfs() {
+  unmount_jobfs && mount_jobfs "$@"
+}
+
+# status_of KEY: a value from the mount's `status`.
+status_of() {
+  value_of "$M/status" "$1"
+}
+
+# crash KEY: kills the process that `status` names as pid, backend_pid or notifier_pid.
+crash() {
+  local pid
+  eventually matches "$M/status" "^$1 [1-9]"
+  pid=$(status_of "$1")
+  kill -KILL "$pid"
+  eventually is_gone "$pid"
+}
+
+# Prints what helps to explain a failed test.
+describe_mount() {
+  timeout 5 tail -n 15 "${M:-}"/{queue,me/error} "${LOG:-}" 2>/dev/null || true
+}
+
+export -f mount_options mount_jobfs status_of
