@@ -71,9 +71,19 @@ is_gone() {
   [[ ! -e /proc/$1 ]] || grep -qs '^State:.Z' "/proc/$1/status"
 }
 
+# exits_with STATUS PID: waits for a background process of this test.
+exits_with() {
+  local status=0
+  eventually is_gone "$2" || return
+  wait "$2" || status=$?
+  assert_equal "$status" "$1"
+}
+
 # is_parked PID: the process sleeps until a FUSE daemon answers it.
 is_parked() {
-  grep -Eq 'request_wait_answer|fuse_' "/proc/$1/wchan"
+  local before
+  before=$(grep ^voluntary "/proc/$1/status") && sleep 0.02 &&
+    grep -Eq 'request_wait_answer|fuse_' "/proc/$1/wchan" && grep -qxF "$before" "/proc/$1/status"
 }
 
 # would_wait FILE: a read of this wait file would block.

@@ -27,9 +27,59 @@ start() {
   submit "$1" ": >$begun"$'\n'"$2" "${@:3}" && eventually test -e "$begun" && reaches "$JOB" running
 }
 
+# was_rejected NAME REGEX: the last submission under that name became a rejected job, for such a reason.
+was_rejected() {
+  local file=$1
+  [[ $file == */* ]] || file=$M/submit/$file
+  local job=${file%/submit/*}/named/${file##*/}
+  fails_with EINVAL show "$file" && holds "$job/state" rejected && matches "$job/reason" "$2"
+}
+
+# rejects REGEX NAME COMMANDS [OPTION...]: sends it, and expects that.
+rejects() {
+  send "${@:2}" || true
+  was_rejected "$2" "$1"
+}
+
+# has_made COUNT: the scheduler has got that many jobs from this test. Earlier tests' jobs may be listed too.
+has_made() {
+  tell "$M/me" refresh
+  assert_equal "$(find "$M"/jobs/ -maxdepth 2 -path '*/jobs/[0-9]*/workdir' -lname "$WORK" | wc -l)" "$1"
+}
+
+# id_of NAME: the ID behind one of the caller's names.
+id_of() {
+  show "$M/submit/$1"
+}
+
+# row WORD...: joins them with tabs, as in wait/end.
+row() {
+  local IFS=$'\t'
+  echo "$*"
+}
+
+# make_group NAME: sets $GROUP.
+make_group() {
+  export GROUP=$M/groups/$1
+  mkdir "$GROUP"
+}
+
+# park FILE OUTPUT: starts a reader, sets $PID, and returns once that waits.
+park() {
+  background cat "$1" >"$2" 2>"$2.error"
+  eventually is_parked "$PID"
+}
+
 # tell DIRECTORY COMMAND...: writes a command to its ctl.
 tell() {
   timeout "$DEADLINE" tee "$1/ctl" >/dev/null <<<"${*:2}"
+}
+
+# requeue_now DIRECTORY: requeues a job, without the two minutes for which Slurm would then keep it back.
+requeue_now() {
+  tell "$1" requeue || return
+  [[ $BACKEND == slurm ]] || return 0
+  reaches "$1" pending && scontrol update "JobId=$(value_of "$1/info" id)" StartTime=now
 }
 
 # reaches DIRECTORY STATE
