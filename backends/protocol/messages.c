@@ -46,7 +46,8 @@ SHAPE(Spec, spec,
     FIELD(Spec, umask, NUMBER, .initial = 022),
     FIELD(Spec, nice, NUMBER),
     FIELD(Spec, limits, LIST, .item = &limit_shape),
-    FIELD(Spec, may_push, FLAG));
+    FIELD(Spec, may_push, FLAG),
+    FIELD(Spec, id, TEXT));
 
 SHAPE(Control, control,
     FIELD(Control, verb, CHOICE, .limit = VERB_COUNT),
@@ -58,7 +59,9 @@ SHAPE(Control, control,
     FIELD(Control, reason, TEXT),
     FIELD(Control, nodes, TEXT),
     FIELD(Control, users, TEXTS),
-    FIELD(Control, seconds, NUMBER, UNKNOWN));
+    FIELD(Control, seconds, NUMBER, UNKNOWN),
+    FIELD(Control, specs, LIST, .item = &spec_shape),
+    FIELD(Control, records, LIST, .item = &record_shape));
 
 SHAPE(Query, query,
     FIELD(Query, listing, FLAG),

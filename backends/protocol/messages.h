@@ -103,6 +103,7 @@ typedef struct {
     gint64 nice;
     GPtrArray *limits; /* of Limit: the writer's */
     bool may_push;     /* false once the mount has as many jobs with `pushed` as it may */
+    char *id;          /* only in Control.specs: the base ID that it was given */
 } Spec;
 DECLARE_SHAPE(Spec, spec)
 
@@ -132,6 +133,9 @@ typedef struct {
     char *nodes;        /* as the user wrote them */
     GStrv users;
     gint64 seconds; /* how long a reservation lasts, or -1 for no limit */
+    /* VERB_REQUEUE, for a backend with the feature `requeue-needs-spec`, which forgets a job at ACK: the Spec
+     * of each base job that has ended parts in `ids`, and the last Record of each of those parts. */
+    GPtrArray *specs, *records;
 } Control;
 DECLARE_SHAPE(Control, control)
 
