@@ -9,8 +9,11 @@ typedef struct {
     char *cpus; /* the CPU list to bind it to, or NULL for all */
     char *input, *output, *error;
     bool truncate_output, truncate_error; /* either way, it appends */
+    char *slots, *job_slots; /* its own and its job's on that node, for a launcher to work `cpus` out from */
 } Process;
 DECLARE_SHAPE(Process, process)
+
+typedef enum { BIND_DEFAULT, BIND_NONE, BIND_THREADS, BIND_CORES, BIND_SOCKETS, BIND_COUNT } Binding;
 
 /* One run of a job or step. */
 typedef struct {
@@ -30,6 +33,7 @@ typedef struct {
     gint64 memory_bytes;                    /* for all its processes together; or -1 */
     gint64 warning_signal, warning_seconds; /* sent that long before the limit, unless the signal is 0 */
     bool warn_script_only;                  /* and not its descendants */
+    Binding binding;                        /* goes with Process.slots */
 } Launch;
 DECLARE_SHAPE(Launch, launch)
 
@@ -52,3 +56,15 @@ typedef struct {
     gint64 seconds;
 } Order;
 DECLARE_SHAPE(Order, order)
+
+/* The types of the frames that hold these. A supervisor's report is an answer if an order caused it. */
+enum { FRAME_LAUNCH, FRAME_ORDER, FRAME_REPORT, FRAME_ANSWER };
+
+/* The variable that holds the key in every process of a run. */
+#define RUN_MARK "JOBFS_RUN"
+
+/* The descriptors that jobfs-supervisor starts with. */
+enum { OWNER_FD = 3, LISTENER_FD, RESULT_FD };
+
+/* A sentence such as `rank 2 exited with status 3`. The caller frees it. */
+char *rank_describe_end(const Rank *rank);
