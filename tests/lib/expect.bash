@@ -39,6 +39,16 @@ matches() {
   grep -Eq -- "$2" <<<"$found" || { printf 'nothing matches %s in %s:\n%s\n' "$2" "$1" "$found" >&2 && false; }
 }
 
+# has_lines FILE COUNT
+has_lines() {
+  assert_equal "$(show "$1" | wc -l)" "$2"
+}
+
+# most_at_once FILE: how many jobs overlapped, if each wrote a + to it as it began and a - as it ended.
+most_at_once() {
+  awk '{ now += $1 "1"; if (now > most) most = now } END { print most }' "$1"
+}
+
 # lists DIRECTORY [NAME...]: it has just those entries.
 lists() {
   local directory=$1 found

@@ -51,7 +51,7 @@ enter_test() {
 leave_test() {
   local failed=0
   cd /
-  ((${#BACKGROUND[@]} == 0)) || kill -KILL "${BACKGROUND[@]}" 2>/dev/null || true
+  end_trees "${BACKGROUND[@]}" 2>/dev/null
   [[ -n ${BATS_TEST_COMPLETED-}${BATS_TEST_SKIPPED-} ]] || describe_mount
   if is_mounted; then
     end_all_jobs
@@ -67,9 +67,18 @@ leave_test() {
 
 # background COMMAND...: starts it, sets $PID, and ends it with the test.
 background() {
-  "$@" 3>&- 4>&- &
+  "$@" <&0 3>&- 4>&- &
   PID=$!
   BACKGROUND+=("$PID")
+}
+
+# end_trees PID...: kills those processes and all that they started.
+end_trees() {
+  local pid children
+  for pid; do
+    read -ra children <"/proc/$pid/task/$pid/children" || true
+    kill -KILL "$pid" && end_trees "${children[@]}" || true
+  done
 }
 
 # as_user USER COMMAND...: runs a program or an exported function with that account's rights.

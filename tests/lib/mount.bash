@@ -32,6 +32,11 @@ status_of() {
   value_of "$M/status" "$1"
 }
 
+# resident_kilobytes [KEY]: the memory of the daemon, or of another process that `status` names.
+resident_kilobytes() {
+  awk '$1 == "RssAnon:" { print $2 }' "/proc/$(status_of "${1:-pid}")/status"
+}
+
 # crash KEY: kills the process that `status` names as pid, backend_pid or notifier_pid.
 crash() {
   local pid
