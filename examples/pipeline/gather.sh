@@ -1,0 +1,3 @@
+#!/bin/sh
+#SBATCH --mem=100M --output=%x.log
+sort -m -u -o all.distinct parts/*
