@@ -134,11 +134,11 @@ READERS=(gnu busybox uutils head bash dash python)
   local reader
   submit read true --hold
   for reader in "${READERS[@]}" shutil; do
-    read_with "$reader" "$JOB/state" >"$reader"
-    cmp "$reader" <<<held
+    read_with "$reader" "$JOB/state" >"$reader.out"
+    cmp "$reader.out" <<<held
   done
   for reader in "${READERS[@]}"; do
-    read_with "$reader" "$JOB/state" | cmp - gnu
+    read_with "$reader" "$JOB/state" | cmp - gnu.out
   done
 }
 
@@ -147,7 +147,7 @@ READERS=(gnu busybox uutils head bash dash python)
   submit good true --hold
   submit bad false
   for reader in "${READERS[@]}" shutil; do
-    background read_with "$reader" "$M/named/good/wait/ok" >"$reader"
+    background read_with "$reader" "$M/named/good/wait/ok" >"$reader.out"
   done
   for reader in "${READERS[@]}" shutil; do
     not read_with "$reader" "$M/named/bad/wait/ok"
@@ -155,7 +155,7 @@ READERS=(gnu busybox uutils head bash dash python)
   eventually matches "$M/status" '^waiters 8$'
   tell "$M/named/good" release
   for reader in "${READERS[@]}" shutil; do
-    eventually holds "$reader" ok
+    eventually holds "$reader.out" ok
   done
 }
 

@@ -77,7 +77,7 @@ end_trees() {
   local pid children
   for pid; do
     read -ra children <"/proc/$pid/task/$pid/children" || true
-    kill -KILL "$pid" && end_trees "${children[@]}" || true
+    if kill -KILL "$pid"; then end_trees "${children[@]}"; fi
   done
 }
 
