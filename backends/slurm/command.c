@@ -1,0 +1,111 @@
+/* Runs a program with a writer's surroundings, which never apply to this process itself. */
+#include "backends/slurm/command.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* sbatch itself tries for two minutes when the queue is full. */
+#define DEADLINE (3 * G_TIME_SPAN_MINUTE)
+#define MOST_OUTPUT ((size_t)1 << 20)
+#define TICK_MS 100
+
+static void set_up_child(void *data)
+{
+    const Spec *writer = data;
+    /* An orphan could submit a job after the search for its tag has been given up. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    setpgid(0, 0);
+    signal(SIGPIPE, SIG_DFL); // NOLINT(cert-err33-c)
+    if (!writer)
+        return;
+    if (writer->umask >= 0)
+        umask(writer->umask);
+    setpriority(PRIO_PROCESS, 0, (int)writer->nice);
+    EACH(Limit, limit, writer->limits) {
+        struct rlimit most;
+        if (getrlimit(limit->resource, &most) == 0)
+            setrlimit(limit->resource, &(struct rlimit){MIN((rlim_t)limit->soft, most.rlim_max),
+                                                        MIN((rlim_t)limit->hard, most.rlim_max)});
+    }
+}
+
+static void read_some(struct pollfd *pipe, GString *text)
+{
+    char buffer[4096];
+    ssize_t size = pipe->revents ? read(pipe->fd, buffer, sizeof buffer) : -1;
+    if (size > 0 && text->len < MOST_OUTPUT)
+        g_string_append_len(text, buffer, size);
+    if (size == 0)
+        pipe->fd = -1;
+}
+
+static bool has_exited(GPid pid)
+{
+    siginfo_t info = {0};
+    return waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
+/* Returns whether the program came to its end by itself. A wrapper's child may keep the pipes open. */
+static bool collect(Command *command, GPid pid, int out, int err)
+{
+    struct pollfd pipes[] = {{.fd = out, .events = POLLIN}, {.fd = err, .events = POLLIN}};
+    gint64 deadline = g_get_monotonic_time() + DEADLINE;
+    while (pipes[0].fd >= 0 || pipes[1].fd >= 0) {
+        if (poll(pipes, G_N_ELEMENTS(pipes), TICK_MS) == 0 && has_exited(pid))
+            break;
+        read_some(&pipes[0], command->out);
+        read_some(&pipes[1], command->err);
+        if (g_get_monotonic_time() > deadline ||
+            (command->is_enough && command->is_enough(command->out->str)))
+            return false;
+    }
+    return true;
+}
+
+bool command_run(Command *command, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    GPid pid = 0;
+    int out = -1, err = -1, status = 0;
+    command->out = g_string_new(NULL);
+    command->err = g_string_new(NULL);
+    if (!g_spawn_async_with_pipes(command->writer ? command->writer->workdir : NULL, command->arguments,
+                                  command->environment, G_SPAWN_DO_NOT_REAP_CHILD, set_up_child,
+                                  (void *)command->writer, &pid, NULL, &out, &err, &failure))
+        return fail(error, EINVAL, "%s", failure->message);
+    if (!collect(command, pid, out, err))
+        kill(-pid, SIGKILL);
+    close(out);
+    close(err);
+    TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+    command->succeeded = status == 0;
+    command->cut_short = WIFSIGNALED(status);
+    return true;
+}
+
+char *command_words(const Command *command)
+{
+    g_auto(GStrv) lines = g_strsplit(command->err->len ? command->err->str : command->out->str, "\n", -1);
+    GString *words = g_string_new(NULL);
+    for (char **line = lines; *line; line++) {
+        const char *error = strstr(g_strstrip(*line), ": error: ");
+        if (**line)
+            g_string_append_printf(words, "%s%s", words->len ? "; " : "",
+                                   error ? error + strlen(": error: ") : *line);
+    }
+    return g_string_free(words, false);
+}
+
+void command_clear(Command *command)
+{
+    if (command->out)
+        g_string_free(command->out, true);
+    if (command->err)
+        g_string_free(command->err, true);
+}

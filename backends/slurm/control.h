@@ -1,0 +1,6 @@
+/* CONTROL, for jobs and steps. */
+#pragma once
+
+#include "backends/slurm/request.h"
+
+void control_run(Request *request, const void *control);
