@@ -1,0 +1,29 @@
+/* Submissions. Each is a job from the moment its file is closed, so names, waits and commands cover it before
+ * the scheduler has answered. It is stored before it is sent, and it is never sent twice. */
+#pragma once
+
+#include "jobfs/model/set.h"
+
+typedef struct {
+    Set *set; /* where it was written: a user's, a group's or a block's set, or a job's steps */
+    const char *name;
+    const Identity *identity;
+    GBytes *written;
+    const Spec *context; /* the writer's environment, workdir, umask, nice and limits */
+    const char *command; /* the options of `retry`, or NULL */
+    const char *origin;  /* for the first event */
+    const GError *flaw;  /* why it is to be rejected outright, or NULL */
+} Order;
+
+/* Makes the job and sets it on its way. The caller points names at it. */
+Job *submit(const Order *order);
+
+/* Calls `done` once the answer to this job's submission is shown, with an error if it was rejected. */
+void submit_when_answered(Job *job, Done done, void *data);
+/* Calls `done` once all that the user has submitted so far is answered. */
+void submit_when_all_answered(User *user, Done done, void *data);
+
+/* Sends what may be sent now. For when a job that others wait for has got its ID. */
+void submit_advance(User *user);
+/* For a job from the store that has no ID: its answer was lost with the daemon. */
+void submit_resume(Job *job);
