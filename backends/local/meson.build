@@ -1,0 +1,1 @@
+programs += {'jobfs-local': {'sources': files('main.c'), 'dependencies': [runner]}}
