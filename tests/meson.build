@@ -19,4 +19,5 @@ foreach name, dependencies : unit_tests
   )
 endforeach
 
+subdir('bench')
 subdir('fuzz')

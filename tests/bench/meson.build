@@ -1,0 +1,2 @@
+executable('bench-reads', 'reads.c', dependencies: glib)
+executable('bench-waiters', 'waiters.c', dependencies: [glib, dependency('threads')])
