@@ -44,4 +44,6 @@ endforeach
 
 subdir('mount-helpers')
 subdir('docs')
-subdir('tests')
+if get_option('tests')
+  subdir('tests')
+endif
