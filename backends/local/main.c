@@ -9,24 +9,30 @@
 
 static int slot_count;
 
-static GPtrArray *configure(const Hello *hello, Welcome *welcome, GError **error)
+static bool configure(const Hello *hello, GError **error)
 {
     if (!topology_load(error))
-        return NULL;
+        return false;
     const char *setting = serve_setting(hello, "slots");
     gint64 slots = topology_cpu_count();
-    if (setting && (!value_count(setting, 1, &slots, NULL) || slots > MAX_SLOTS)) {
-        fail(error, EINVAL, "slots=%s is not a number from 1 to %d", setting, MAX_SLOTS);
-        return NULL;
-    }
+    if (setting && (!value_count(setting, 1, &slots, NULL) || slots > MAX_SLOTS))
+        return fail(error, EINVAL, "slots=%s is not a number from 1 to %d", setting, MAX_SLOTS);
     slot_count = (int)slots;
-    welcome->version = g_strdup("jobfs " JOBFS_VERSION);
-    welcome->facts = g_new0(char *, 2);
-    welcome->facts[0] = g_strdup_printf("slots %d", slot_count);
+    return true;
+}
 
+static char *describe(GStrvBuilder *facts)
+{
+    g_autofree char *fact = g_strdup_printf("slots %d", slot_count);
+    g_strv_builder_add(facts, fact);
+    return g_strdup("jobfs " JOBFS_VERSION);
+}
+
+static GPtrArray *list_hosts(void)
+{
     Node *node = node_new();
     node->name = g_strdup(g_get_host_name());
-    node->cpus = slots;
+    node->cpus = slot_count;
     node->memory_bytes = topology_memory();
     node->here = true;
     GPtrArray *hosts = shape_list();
@@ -69,6 +75,8 @@ int main(int argc, char **argv)
         .name = "local",
         .settings = settings,
         .configure = configure,
+        .hosts = list_hosts,
+        .describe = describe,
         .open = supervisor_open,
         .start = start,
         .order = supervisor_order,

@@ -10,9 +10,12 @@ typedef struct {
     const char *const *settings; /* its mount options, ending with NULL */
     bool slow_start;             /* users should see the state `starting` */
 
-    /* Runs for each HELLO. Returns the hosts, as a shape_list() of Node in which `cpus` counts the slots,
-     * and fills in the version. */
-    GPtrArray *(*configure)(const Hello *hello, Welcome *welcome, GError **error);
+    /* Runs for each HELLO, and before all else. */
+    bool (*configure)(const Hello *hello, GError **error);
+    /* A shape_list() of Node in which `cpus` counts the slots. The caller frees it. */
+    GPtrArray *(*hosts)(void);
+    /* Adds lines for `status`, and returns the version, which the caller frees. */
+    char *(*describe)(GStrvBuilder *facts);
     /* Fails while nothing can be launched. May be NULL. */
     bool (*reachable)(GError **error);
 
@@ -35,5 +38,5 @@ extern const Launcher *launcher;
 /* The whole of a backend's main(). */
 int runner_main(int argc, char **argv, const Launcher *chosen);
 
-/* For a launcher whose hosts have changed since `configure`. */
-void runner_set_hosts(GPtrArray *hosts);
+/* For a launcher whose hosts have changed, or that has become reachable or unreachable. */
+void runner_reconsider(void);

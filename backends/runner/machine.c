@@ -163,7 +163,7 @@ static bool admits(const Host *host, const Unit *unit, bool step, Fit fit)
 {
     gint64 memory = host->node->memory_bytes, wanted = unit->record->memory_bytes;
     return step ||
-           ((fit == FIT_EVER || !host->drained) &&
+           ((fit == FIT_EVER || (!host->drained && host->node->state != NODE_DOWN)) &&
             (memory < 0 || wanted <= 0 || wanted <= memory - (fit == FIT_NOW ? host->memory_used : 0)));
 }
 

@@ -34,7 +34,7 @@ Pool *machine_pool(const char *block, const char **why);
 GPtrArray *machine_pools(void);
 
 typedef enum {
-    FIT_EVER, /* even on drained hosts */
+    FIT_EVER, /* even on hosts that are drained or down */
     FIT_WHEN_FREE,
     FIT_NOW,
 } Fit;

@@ -3,6 +3,7 @@
 
 #include "backends/runner/gate.h"
 #include "backends/runner/journal.h"
+#include "backends/runner/launcher.h"
 #include "backends/runner/life.h"
 #include "backends/runner/machine.h"
 
@@ -49,6 +50,15 @@ static bool fits(const Unit *unit, const Pool *pool, Fit fit)
     return slots != NULL;
 }
 
+static const char *why_unfit(const Unit *unit, const Pool *pool)
+{
+    if (launcher->reachable && !launcher->reachable(NULL))
+        return "runtime-unreachable";
+    if (fits(unit, pool, FIT_EVER))
+        return "node-drained";
+    return fits(unit, NULL, FIT_EVER) ? "reserved" : "too-large";
+}
+
 /* A unit that its pool cannot take as it stands waits nowhere, so that it does not hold up the line. */
 static void line_up(Unit *unit)
 {
@@ -59,9 +69,7 @@ static void line_up(Unit *unit)
         put(unit, &pool->ready, turn_of(unit));
         why = unit->job->limit ? "array-limit" : "resources";
     } else if (pool) {
-        why = fits(unit, pool, FIT_EVER)   ? "node-drained"
-              : fits(unit, NULL, FIT_EVER) ? "reserved"
-                                           : "too-large";
+        why = why_unfit(unit, pool);
     }
     if (parent) {
         stepping = stepping ?: g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

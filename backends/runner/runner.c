@@ -29,6 +29,7 @@ static struct {
     GError *broken; /* why it could not start */
     bool serving;   /* the daemon's HELLO was good */
     bool starting;
+    bool configured; /* for the HELLO that comes next */
     guint stranded_timer;
 } runner;
 
@@ -45,19 +46,27 @@ static bool check_settings(const Hello *hello, GError **error)
     return true;
 }
 
-static bool configure(const Hello *hello, Welcome *welcome, GError **error)
+static void take_hosts(void)
 {
-    GPtrArray *hosts = check_settings(hello, error) ? launcher->configure(hello, welcome, error) : NULL;
-    if (hosts)
-        runner_set_hosts(hosts);
-    return hosts != NULL;
-}
-
-void runner_set_hosts(GPtrArray *hosts)
-{
-    machine_set_hosts(hosts);
+    machine_set_hosts(launcher->hosts());
     queue_review_all();
     settle_tell_machine();
+}
+
+static bool has_jobs(void)
+{
+    EACH_LINK(Job, job, jobs_all()->head)
+        if (job->units.length)
+            return true;
+    return false;
+}
+
+static bool configure(const Hello *hello, GError **error)
+{
+    if (!check_settings(hello, error) || !launcher->configure(hello, error))
+        return false;
+    take_hosts();
+    return true;
 }
 
 static GStrv list_features(void)
@@ -70,26 +79,39 @@ static GStrv list_features(void)
     return g_strv_builder_end(words);
 }
 
-static void on_hello(const Hello *hello)
+static void welcome(const GError *error)
 {
     g_autoptr(Welcome) welcome = welcome_new();
-    g_autoptr(GError) error = runner.broken ? g_error_copy(runner.broken) : NULL;
-    runner.serving = !error && configure(hello, welcome, &error);
-    welcome->error = error ? g_strdup(error->message) : NULL;
-    welcome->features = list_features();
-    GStrv own = g_steal_pointer(&welcome->facts);
     g_autoptr(GStrvBuilder) facts = g_strv_builder_new();
     g_autofree char *pid = g_strdup_printf("backend_pid %d", getpid());
     g_strv_builder_add(facts, pid);
-    for (char **fact = own; fact && *fact; fact++)
-        g_strv_builder_add(facts, *fact);
-    g_strfreev(own);
+    welcome->error = error ? g_strdup(error->message) : NULL;
+    welcome->version = launcher->describe(facts);
     welcome->facts = g_strv_builder_end(facts);
+    welcome->features = list_features();
     welcome->verbs = ((1 << VERB_BLOCK_CHECK) - 1) | 1 << VERB_NODE_DRAIN | 1 << VERB_NODE_RESUME;
     if (launcher->find_cpus)
         welcome->verbs |= 1 << VERB_BLOCK_CHECK | 1 << VERB_BLOCK_RESERVE | 1 << VERB_BLOCK_UNRESERVE;
-    journal_last_id = MAX(journal_last_id, hello->last_id);
     serve_send(MESSAGE_WELCOME, welcome);
+}
+
+/* The daemon answers a new WELCOME with a query, from which it learns whether the launcher is reachable. */
+void runner_reconsider(void)
+{
+    take_hosts();
+    if (runner.serving)
+        welcome(NULL);
+}
+
+/* Jobs that are in the queue must be shown and cancelled even while nothing can be launched. */
+static void on_hello(const Hello *hello)
+{
+    g_autoptr(GError) error = runner.broken ? g_error_copy(runner.broken) : NULL;
+    runner.serving = !error && (runner.configured || configure(hello, &error)) &&
+                     (!launcher->reachable || has_jobs() || launcher->reachable(&error));
+    runner.configured = false;
+    journal_last_id = MAX(journal_last_id, hello->last_id);
+    welcome(error);
 }
 
 static bool refuses(Ticket ticket)
@@ -221,7 +243,7 @@ static void attach(int daemon)
 {
     static const Handlers handlers = {on_hello, on_submit, on_control, on_query, on_ack, on_detached};
     g_clear_handle_id(&runner.stranded_timer, g_source_remove);
-    runner.serving = false;
+    runner.serving = runner.configured = false;
     serve_attach(daemon, &handlers);
 }
 
@@ -234,8 +256,7 @@ static gboolean set_flag(void *flag)
 /* Hears from the runs that went on meanwhile, so that the daemon's first answer is true. */
 static bool start(const Hello *hello, GError **error)
 {
-    g_autoptr(Welcome) unused = welcome_new();
-    if (!configure(hello, unused, error) || !journal_open(hello->directory, error) ||
+    if (!configure(hello, error) || !journal_open(hello->directory, error) ||
         !life_restore(hello->directory, error))
         return false;
     settle_begin(leave_if_unneeded);
@@ -281,10 +302,12 @@ int runner_main(int argc, char **argv, const Launcher *chosen)
         start(hello, &runner.broken);
     runner.starting = false;
     /* A later daemon may have come meanwhile, and then the first is gone. */
-    if (serve_is_attached())
+    if (serve_is_attached()) {
         close(BACKEND_SOCKET);
-    else
+    } else {
         attach(BACKEND_SOCKET);
+        runner.configured = true;
+    }
     g_main_loop_run(runner.loop);
     if (!runner.broken) {
         journal_compact(true);

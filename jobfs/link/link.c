@@ -140,7 +140,7 @@ static void on_welcome(Link *link, const Welcome *welcome)
     if (!link->worker) {
         shape_unref(hub.welcome);
         hub.welcome = shape_ref(welcome);
-        if (first)
+        if (first || !welcome->polled)
             hub.handlers->attached();
         listeners_fire(&hub.ready, NULL);
     }
