@@ -3,54 +3,29 @@
 
 #include <string.h>
 
-#include "backends/protocol/jobid.h"
-
-static bool names_tasks(const JobId *id)
-{
-    return !id->step && (id->part == PART_TASK || id->part == PART_BUNDLE);
-}
-
-static void add_tasks(GHashTable *arrays, const JobId *id)
-{
-    Indices *indices = g_hash_table_lookup(arrays, id->base);
-    if (!indices)
-        g_hash_table_insert(arrays, g_strdup(id->base), indices = hwloc_bitmap_alloc());
-    if (id->part == PART_TASK)
-        hwloc_bitmap_set(indices, id->index);
-    else
-        hwloc_bitmap_or(indices, indices, id->indices);
-}
-
-static GHashTable *new_arrays(void)
-{
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)hwloc_bitmap_free);
-}
+#include "backends/common/tasks.h"
 
 GStrv census_missing(char *const *ids, const GPtrArray *records)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GHashTable) seen_tasks = new_arrays();
+    g_autoptr(GHashTable) seen_tasks = tasks_by_array();
     EACH(Record, record, records) {
         g_auto(JobId) id = {0};
         if (!job_id_parse(record->id, &id))
             continue;
-        if (names_tasks(&id))
-            add_tasks(seen_tasks, &id);
-        else
+        if (!tasks_file(seen_tasks, &id))
             g_hash_table_add(seen, g_strdup(record->id));
         if (!id.step)
             g_hash_table_add(seen, g_steal_pointer(&id.base));
     }
 
-    g_autoptr(GHashTable) asked_tasks = new_arrays();
+    g_autoptr(GHashTable) asked_tasks = tasks_by_array();
     GPtrArray *missing = g_ptr_array_new();
     for (; ids && *ids; ids++) {
         g_auto(JobId) id = {0};
         if (g_hash_table_contains(seen, *ids) || !job_id_parse(*ids, &id))
             continue;
-        if (names_tasks(&id))
-            add_tasks(asked_tasks, &id);
-        else
+        if (!tasks_file(asked_tasks, &id))
             g_ptr_array_add(missing, g_strdup(*ids));
     }
 

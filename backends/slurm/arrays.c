@@ -3,9 +3,9 @@
 
 #include <string.h>
 
+#include "backends/common/tasks.h"
+#include "backends/slurm/memo.h"
 #include "backends/slurm/site.h"
-
-#define FORGET_AFTER G_TIME_SPAN_HOUR
 
 typedef struct {
     Indices *unstarted; /* waiting or vanished, when last seen */
@@ -18,14 +18,14 @@ typedef struct {
     const Record *sample;
 } View;
 
-static GMutex lock;
-static GHashTable *memories; /* by the array's number */
-
 static void memory_free(void *memory)
 {
     hwloc_bitmap_free(((Memory *)memory)->unstarted);
     g_free(memory);
 }
+
+static GMutex lock;
+static Memo memories = {.keep = G_TIME_SPAN_HOUR, .free_value = memory_free}; /* by the array's number */
 
 static void view_free(void *data)
 {
@@ -39,12 +39,8 @@ static void view_free(void *data)
 static void add_tasks(Indices *indices, const char *text)
 {
     g_auto(JobId) id = {0};
-    if (!job_id_parse(text, &id) || id.step)
-        return;
-    if (id.part == PART_TASK)
-        hwloc_bitmap_set(indices, id.index);
-    else if (id.part == PART_BUNDLE)
-        hwloc_bitmap_or(indices, indices, id.indices);
+    if (job_id_parse(text, &id))
+        tasks_add(indices, &id);
 }
 
 static bool is_young(const Load *load, void *array, gint64 min_job_age)
@@ -97,9 +93,10 @@ static Record *cancelled_tasks(void *array, const Indices *tasks, const Record *
 
 static void complete(Load *load, void *array, View *view, gint64 min_job_age)
 {
-    Memory *memory = g_hash_table_lookup(memories, array);
+    const char *key = MEMO_KEY(GPOINTER_TO_UINT(array));
+    Memory *memory = memo_get(&memories, key);
     if (!memory) {
-        g_hash_table_insert(memories, array, memory = g_new0(Memory, 1));
+        memory = memo_put(&memories, key, g_new0(Memory, 1));
         memory->unstarted = hwloc_bitmap_alloc();
     }
     /* The controller counts ages in whole seconds. */
@@ -118,25 +115,13 @@ static void complete(Load *load, void *array, View *view, gint64 min_job_age)
     }
 }
 
-static gboolean is_old(void *array G_GNUC_UNUSED, void *memory, void *now)
-{
-    return *(gint64 *)now - ((Memory *)memory)->seen > FORGET_AFTER;
-}
-
 void arrays_complete(Load *load, char *const *ids)
 {
-    static gint64 swept;
     if (g_hash_table_size(load->ages) == 0)
         return;
     gint64 min_job_age = site_controller().min_job_age;
     g_autoptr(GHashTable) views = views_of(load, ids, min_job_age);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    if (!memories)
-        memories = g_hash_table_new_full(NULL, NULL, NULL, memory_free);
-    if (load->asked - swept > FORGET_AFTER) {
-        swept = load->asked;
-        g_hash_table_foreach_remove(memories, is_old, &swept);
-    }
     GHashTableIter each;
     g_hash_table_iter_init(&each, views);
     for (void *array, *view; g_hash_table_iter_next(&each, &array, &view);)

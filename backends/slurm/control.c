@@ -9,15 +9,15 @@
 #include <unistd.h>
 
 #include "backends/common/census.h"
+#include "backends/common/tasks.h"
 #include "backends/slurm/arrays.h"
 #include "backends/slurm/describe.h"
 #include "backends/slurm/launch.h"
+#include "backends/slurm/match.h"
 #include "backends/slurm/push.h"
 #include "backends/slurm/site.h"
 #include "backends/slurm/steps.h"
 
-#define TRANSIT_DEADLINE (8 * G_TIME_SPAN_SECOND)
-#define FIRST_PAUSE (20 * G_TIME_SPAN_MILLISECOND)
 #define PARALLEL_CALLS 8
 #define MOST_FOLLOWED 32
 
@@ -114,8 +114,10 @@ static void refuse(Action *action, GError *error)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&action->lock);
     bool lost = error_number(error) == ANSWER_LOST || error_number(error) == EHOSTDOWN;
-    if (!action->error || (lost && !action->lost))
-        g_clear_error(&action->error), action->error = g_steal_pointer(&error);
+    if (!action->error || (lost && !action->lost)) {
+        g_clear_error(&action->error);
+        action->error = g_steal_pointer(&error);
+    }
     action->lost |= lost;
     g_clear_error(&error);
 }
@@ -136,100 +138,18 @@ static Target *add_target(Action *action, const char *id, const Record *record)
     return target;
 }
 
-/* A job's record, or the part of a bundle that the command names. */
-typedef struct {
-    const Record *record;
-    uint32_t number;
-    JobId id;
-} Match;
-
-static void match_clear(void *match)
-{
-    job_id_clear(&((Match *)match)->id);
-}
-
-static Indices *tasks_of(GHashTable *arrays, const char *base)
-{
-    Indices *tasks = g_hash_table_lookup(arrays, base);
-    if (!tasks)
-        g_hash_table_insert(arrays, g_strdup(base), tasks = hwloc_bitmap_alloc());
-    return tasks;
-}
-
-static GHashTable *new_arrays(void)
-{
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)hwloc_bitmap_free);
-}
-
-static void add_tasks(GHashTable *arrays, const JobId *id)
-{
-    Indices *tasks = tasks_of(arrays, id->base);
-    if (id->part == PART_TASK)
-        hwloc_bitmap_set(tasks, id->index);
-    else
-        hwloc_bitmap_or(tasks, tasks, id->indices);
-}
-
-static bool names_tasks(const JobId *id)
-{
-    return id->part == PART_TASK || id->part == PART_BUNDLE;
-}
-
-static GArray *find_matches(const Load *load, char *const *ids)
-{
-    g_autoptr(GHashTable) named = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GHashTable) named_tasks = new_arrays();
-    for (; *ids; ids++) {
-        g_auto(JobId) id = {0};
-        g_hash_table_add(named, *ids);
-        if (job_id_parse(*ids, &id) && !id.step && names_tasks(&id))
-            add_tasks(named_tasks, &id);
-    }
-
-    GArray *matches = g_array_new(FALSE, FALSE, sizeof(Match));
-    g_array_set_clear_func(matches, match_clear);
-    GHashTableIter jobs;
-    g_hash_table_iter_init(&jobs, load->jobs);
-    for (void *number, *record; g_hash_table_iter_next(&jobs, &number, &record);) {
-        Match match = {.record = record, .number = GPOINTER_TO_UINT(number)};
-        job_id_parse(match.record->id, &match.id);
-        bool found =
-            g_hash_table_contains(named, match.record->id) || g_hash_table_contains(named, match.id.base);
-        const Indices *tasks = g_hash_table_lookup(named_tasks, match.id.base);
-        if (!found && tasks && match.id.part == PART_BUNDLE)
-            hwloc_bitmap_and(match.id.indices, match.id.indices, tasks);
-        if (!found && tasks && names_tasks(&match.id))
-            found = match.id.indices ? !hwloc_bitmap_iszero(match.id.indices)
-                                     : hwloc_bitmap_isset(tasks, match.id.index);
-        if (found)
-            g_array_append_val(matches, match);
-        else
-            match_clear(&match);
-    }
-    return matches;
-}
-
-static int by_number(const void *a, const void *b)
-{
-    return (((Match *)a)->number > ((Match *)b)->number) - (((Match *)a)->number < ((Match *)b)->number);
-}
-
 /* Loads the jobs until none is in transit, or the time for that is up. */
-static GArray *settle(const Control *control, Load **load, GError **error)
+static GPtrArray *settle(const Control *control, Load **load, GError **error)
 {
-    gint64 deadline = g_get_monotonic_time() + TRANSIT_DEADLINE;
-    for (gint64 pause = FIRST_PAUSE; (*load = load_of(control->ids, error)); pause *= 2) {
-        g_autoptr(GArray) matches = find_matches(*load, control->ids);
+    Patience patience = {0};
+    while ((*load = load_of(control->ids, error))) {
+        g_autoptr(GPtrArray) matches = match_jobs(*load, control->ids);
         bool in_transit = false;
-        for (guint i = 0; i < matches->len; i++)
-            in_transit |=
-                verbs[control->verb].in_transit >> g_array_index(matches, Match, i).record->state & 1;
-        if (!in_transit || g_get_monotonic_time() + pause > deadline) {
-            g_array_sort(matches, by_number);
+        EACH(Match, match, matches)
+            in_transit |= verbs[control->verb].in_transit >> match->record->state & 1;
+        if (!in_transit || !patience_pause(&patience))
             return g_steal_pointer(&matches);
-        }
         load_free(*load);
-        g_usleep(pause);
     }
     return NULL;
 }
@@ -257,13 +177,12 @@ static void aim_signal(Action *action, const char *id, const Record *record, boo
         add_target(action, id, record)->flags = KILL_JOB_BATCH;
 }
 
-static void aim_at_jobs(Action *action, const GArray *matches, GHashTable *with_steps)
+static void aim_at_jobs(Action *action, const GPtrArray *matches, GHashTable *with_steps)
 {
     Verb verb = action->control->verb;
-    g_autoptr(GHashTable) arrays = new_arrays();
+    g_autoptr(GHashTable) arrays = tasks_by_array();
     g_autoptr(GHashTable) samples = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < matches->len; i++) {
-        const Match *match = &g_array_index(matches, Match, i);
+    EACH(const Match, match, matches) {
         const char *id = match->record->id;
         if (!fits(action, id, match->record->state))
             continue;
@@ -278,9 +197,7 @@ static void aim_at_jobs(Action *action, const GArray *matches, GHashTable *with_
         if (verb == VERB_SIGNAL)
             aim_signal(action, id, match->record,
                        g_hash_table_contains(with_steps, GUINT_TO_POINTER(match->number)));
-        else if (names_tasks(&match->id))
-            add_tasks(arrays, &match->id);
-        else
+        else if (!tasks_file(arrays, &match->id))
             add_target(action, id, match->record);
     }
     GHashTableIter each;
@@ -291,7 +208,7 @@ static void aim_at_jobs(Action *action, const GArray *matches, GHashTable *with_
     }
 }
 
-static void aim_at_step(Action *action, const Load *load, const char *id)
+static void aim_at_step(Action *action, Load *load, const char *id)
 {
     const char *dot = strchr(id, '.');
     g_autofree char *job = g_strndup(id, dot - id);
@@ -308,7 +225,7 @@ static void aim_at_step(Action *action, const Load *load, const char *id)
         add_target(action, job, record)->flags = action->control->verb == VERB_SIGNAL ? KILL_JOB_BATCH : 0;
 }
 
-static void aim(Action *action, const Load *load, const GArray *matches, GHashTable *with_steps)
+static void aim(Action *action, Load *load, const GPtrArray *matches, GHashTable *with_steps)
 {
     aim_at_jobs(action, matches, with_steps);
     g_auto(GStrv) missing = census_missing(action->control->ids, load->records);
@@ -323,19 +240,16 @@ static void call(void *data, void *context)
 {
     const Target *target = data;
     Action *action = context;
-    gint64 deadline = g_get_monotonic_time() + TRANSIT_DEADLINE;
     g_mutex_lock(&action->lock);
     bool lost = action->lost;
     g_mutex_unlock(&action->lock);
     if (lost)
         return;
     int code = 0;
-    for (gint64 pause = FIRST_PAUSE;; pause *= 2) {
+    Patience patience = {0};
+    do
         code = verbs[action->control->verb].call(action, target);
-        if (code != ESLURM_TRANSITION_STATE_NO_UPDATE || g_get_monotonic_time() + pause > deadline)
-            break;
-        g_usleep(pause);
-    }
+    while (code == ESLURM_TRANSITION_STATE_NO_UPDATE && patience_pause(&patience));
     GError *error = NULL;
     if (!request_check(code, &error)) {
         g_prefix_error(&error, "job %s: ", target->name);
@@ -343,16 +257,18 @@ static void call(void *data, void *context)
     }
 }
 
+/* The bulk call reads ranges of tasks in another way in each release, and one array is one call anyway. */
+static bool suits_bulk(const Target *target)
+{
+    return !target->step.job_id && !strpbrk(target->name, "_+");
+}
+
 static bool cancel_at_once(Action *action)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
-    EACH(Target, target, action->targets) {
-        /* The bulk call reads ranges of tasks in another way in each release, and one array is one call
-         * anyway. */
-        if (target->step.job_id || strpbrk(target->name, "_+"))
-            continue;
-        g_ptr_array_add(names, target->name);
-    }
+    EACH(Target, target, action->targets)
+        if (suits_bulk(target))
+            g_ptr_array_add(names, target->name);
     if (names->len < 2)
         return false;
     int code = release_cancel_all(names);
@@ -369,7 +285,7 @@ static void act(Action *action)
                             ? g_thread_pool_new(call, action, PARALLEL_CALLS, FALSE, NULL)
                             : NULL;
     EACH(Target, target, action->targets)
-        if (in_bulk && !target->step.job_id && !strpbrk(target->name, "_+"))
+        if (in_bulk && suits_bulk(target))
             continue;
         else if (pool)
             g_thread_pool_push(pool, target, NULL);
@@ -397,7 +313,7 @@ static bool carry_out(Request *request, Action *action, GError **error)
     if (control->verb == VERB_SIGNAL && control->rank >= 0)
         return fail(error, ENOTSUP, "Slurm cannot signal one rank");
     g_autoptr(Load) load = NULL;
-    g_autoptr(GArray) matches = site_learn(error) ? settle(control, &load, error) : NULL;
+    g_autoptr(GPtrArray) matches = site_learn(error) ? settle(control, &load, error) : NULL;
     if (!matches)
         return false;
     g_autoptr(GHashTable) with_steps = NULL;

@@ -1,6 +1,7 @@
 /* Chooses between loading jobs one by one, by user or all at once. */
 #include "backends/slurm/load.h"
 
+#include <signal.h>
 #include <unistd.h>
 
 #include "backends/slurm/accounting.h"
@@ -24,12 +25,12 @@ static GHashTable *new_set(void)
 Load *load_new(void)
 {
     Load *load = g_new(Load, 1);
-    *load = (Load){g_get_monotonic_time(),
-                   shape_list(),
-                   new_set(),
-                   g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                   new_set(),
-                   new_set()};
+    *load = (Load){.asked = g_get_monotonic_time(),
+                   .records = shape_list(),
+                   .jobs = new_set(),
+                   .ages = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                   .bases = new_set(),
+                   .launched = new_set()};
     return load;
 }
 
@@ -40,6 +41,7 @@ void load_free(Load *load)
     g_hash_table_unref(load->ages);
     g_hash_table_unref(load->bases);
     g_hash_table_unref(load->launched);
+    g_clear_pointer(&load->numbers, g_hash_table_unref);
     g_free(load);
 }
 
@@ -61,6 +63,8 @@ static void add_job(Load *load, const slurm_job_info_t *job, time_t now)
     Record *record = record_from_job(job);
     if (!record)
         return;
+    if (record->state == STATE_FAILED && record->status == SIGKILL && push_told_out_of_memory(numbers.job))
+        shape_set_text(&record->reason, "out-of-memory");
     g_ptr_array_add(load->records, record);
     g_hash_table_insert(load->jobs, GUINT_TO_POINTER(numbers.job), record);
     if (record->tag && (!numbers.leader || numbers.component == 0) && tag_says_launch(job->command))
@@ -151,15 +155,20 @@ Load *load_of(char *const *ids, GError **error)
     return load_ids(load, ids, error) ? g_steal_pointer(&load) : NULL;
 }
 
-uint32_t load_number(const Load *load, const char *id)
+static void index_number(void *number, void *record, void *numbers)
 {
+    g_hash_table_insert(numbers, ((Record *)record)->id, number);
+}
+
+uint32_t load_number(Load *load, const char *id)
+{
+    if (!load->numbers) {
+        load->numbers = g_hash_table_new(g_str_hash, g_str_equal);
+        g_hash_table_foreach(load->jobs, index_number, load->numbers);
+    }
     g_autofree char *leader = g_strconcat(id, "+0", NULL);
-    GHashTableIter jobs;
-    g_hash_table_iter_init(&jobs, load->jobs);
-    for (void *number, *record; g_hash_table_iter_next(&jobs, &number, &record);)
-        if (g_str_equal(((Record *)record)->id, id) || g_str_equal(((Record *)record)->id, leader))
-            return GPOINTER_TO_UINT(number);
-    return 0;
+    return GPOINTER_TO_UINT(g_hash_table_lookup(load->numbers, id)
+                                ?: g_hash_table_lookup(load->numbers, leader));
 }
 
 void load_report(Load *load)

@@ -11,6 +11,7 @@ typedef struct {
     GHashTable *ages;     /* from the number of each array to the microseconds since it was submitted */
     GHashTable *bases;    /* the set of numbers that its IDs start with */
     GHashTable *launched; /* the set of Slurm's numbers of the jobs that run their script as step 0 */
+    GHashTable *numbers;  /* `jobs` the other way round, by ID; NULL until load_number() needs it */
 } Load;
 
 Load *load_new(void);
@@ -25,7 +26,7 @@ bool load_ids(Load *load, char *const *ids, GError **error);
 Load *load_of(char *const *ids, GError **error);
 
 /* Slurm's own number for the job, task or component with this ID, or 0. A heterogeneous job has that of
- * its first component. */
-uint32_t load_number(const Load *load, const char *id);
+ * its first component. Add nothing to the load afterwards. */
+uint32_t load_number(Load *load, const char *id);
 /* Sends its records, having added the array tasks that have vanished. */
 void load_report(Load *load);

@@ -8,9 +8,6 @@
 #include "backends/slurm/record.h"
 #include "backends/slurm/site.h"
 
-#define BUSY_DEADLINE (8 * G_TIME_SPAN_SECOND)
-#define FIRST_PAUSE (20 * G_TIME_SPAN_MILLISECOND)
-
 static NodeState node_state(uint32_t state, gint64 used, gint64 cpus)
 {
     uint32_t base = state & NODE_STATE_BASE;
@@ -192,13 +189,12 @@ static bool reserve(const Control *control, char **names, GError **error)
 /* A reservation stays in use while its last job completes. */
 static bool unreserve(char *name, GError **error)
 {
-    gint64 deadline = g_get_monotonic_time() + BUSY_DEADLINE;
-    for (gint64 pause = FIRST_PAUSE;; pause *= 2) {
-        int code = release_error(slurm_delete_reservation(&(reservation_name_msg_t){name}));
-        if (code != ESLURM_RESERVATION_BUSY || g_get_monotonic_time() + pause > deadline)
-            return request_check(code == ESLURM_RESERVATION_INVALID ? 0 : code, error);
-        g_usleep(pause);
-    }
+    Patience patience = {0};
+    int code = 0;
+    do
+        code = release_error(slurm_delete_reservation(&(reservation_name_msg_t){name}));
+    while (code == ESLURM_RESERVATION_BUSY && patience_pause(&patience));
+    return request_check(code == ESLURM_RESERVATION_INVALID ? 0 : code, error);
 }
 
 static bool update_nodes(const Control *control, char *list, GError **error)

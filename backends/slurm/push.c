@@ -6,12 +6,14 @@
 #include <unistd.h>
 
 #include "backends/slurm/load.h"
+#include "backends/slurm/memo.h"
 #include "backends/slurm/site.h"
 
 #define MOST_EXPECTED 32
 #define FIRST_PAUSE 800 /* microseconds; an empty epilog takes about that long */
 #define QUICK_PAUSES (10 * G_TIME_SPAN_MILLISECOND)
 #define LAST_PAUSE (2 * G_TIME_SPAN_SECOND)
+#define MEMORY_MESSAGE "Exceeded job memory limit"
 #define TEST_MESSAGE "jobfs: testing pushes"
 
 static GMutex lock; /* guards the rest */
@@ -19,7 +21,8 @@ static GCond wanted;
 static GHashTable *expected; /* the live jobs that asked for a push */
 static bool proven;
 static uint32_t test_job;
-static GHashTable *followed; /* from a job to the pause before its next load */
+static GHashTable *followed;                     /* from a job to the pause before its next load */
+static Memo greedy = {.keep = G_TIME_SPAN_HOUR}; /* the jobs that got MEMORY_MESSAGE */
 static gint64 due = G_MAXINT64;
 
 #define LOCKED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock)
@@ -117,6 +120,14 @@ static void on_message(srun_user_msg_t *message)
         serve_note(id, NULL, "message", message->msg);
     LOCKED;
     proven = true;
+    if (g_strcmp0(message->msg, MEMORY_MESSAGE) == 0)
+        memo_put(&greedy, id, &greedy);
+}
+
+bool push_told_out_of_memory(uint32_t job)
+{
+    LOCKED;
+    return memo_get(&greedy, MEMO_KEY(job)) != NULL;
 }
 
 /* This host's address on the way to the controller. Connecting a datagram socket sends nothing. */

@@ -14,5 +14,9 @@ void push_expect(uint32_t job);
 /* Learns from records which jobs have ended, and so whether their pushes get through. */
 void push_observe(const GPtrArray *records);
 
+/* Whether a node has said that it kills the job for its memory. Without cgroups, Slurm keeps no record of
+ * that. */
+bool push_told_out_of_memory(uint32_t job);
+
 /* Loads and reports a job, soon and then ever more slowly, until none of its parts is ending. */
 void push_follow(uint32_t job);

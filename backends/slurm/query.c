@@ -8,6 +8,7 @@
 #include "backends/slurm/arrays.h"
 #include "backends/slurm/launch.h"
 #include "backends/slurm/machine.h"
+#include "backends/slurm/memo.h"
 #include "backends/slurm/push.h"
 #include "backends/slurm/site.h"
 #include "backends/slurm/steps.h"
@@ -17,37 +18,25 @@
 #define ACCOUNTING_LAG (30 * G_TIME_SPAN_SECOND)
 
 static GMutex lock;
-static GHashTable *first_missed; /* from an ID to the time, while accounting is given time to catch up */
+/* From an ID to the time, while accounting is given time to catch up. */
+static Memo first_missed = {.keep = 10 * ACCOUNTING_LAG, .free_value = g_free};
 
 static bool is_step(const char *id)
 {
     return strchr(id, '.') != NULL;
 }
 
-static gboolean is_old(void *id G_GNUC_UNUSED, void *since, void *now)
-{
-    return *(gint64 *)now - *(gint64 *)since > 20 * ACCOUNTING_LAG;
-}
-
 static bool is_overdue(const char *id)
 {
-    static gint64 swept;
     gint64 now = g_get_monotonic_time();
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    if (!first_missed)
-        first_missed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    if (now - swept > ACCOUNTING_LAG) {
-        swept = now;
-        g_hash_table_foreach_remove(first_missed, is_old, &now);
-    }
-    const gint64 *since = g_hash_table_lookup(first_missed, id);
-    if (!since)
-        g_hash_table_insert(first_missed, g_strdup(id), g_memdup2(&now, sizeof now));
-    return since && now - *since > ACCOUNTING_LAG;
+    const gint64 *since =
+        memo_get(&first_missed, id) ?: memo_put(&first_missed, id, g_memdup2(&now, sizeof now));
+    return now - *since > ACCOUNTING_LAG;
 }
 
 /* The step of a job with --launch gets its result when the job does. */
-static bool awaits_its_job(const Load *load, const char *id)
+static bool awaits_its_job(Load *load, const char *id)
 {
     if (!g_str_has_suffix(id, ".0") || g_hash_table_size(load->launched) == 0)
         return false;

@@ -7,10 +7,11 @@
 
 #define WATCH_MS 100
 #define SLOW (400 * G_TIME_SPAN_MILLISECOND) /* a silence that is worth a ping */
-#define PING_DEADLINE                                                                     \
-    (2 * G_TIME_SPAN_SECOND) /* a ping takes no locks, so even a busy controller is quick \
-                              */
+/* A ping takes no locks, so even a busy controller is quick. */
+#define PING_DEADLINE (2 * G_TIME_SPAN_SECOND)
 #define PING_PAUSE G_TIME_SPAN_SECOND
+#define FIRST_PAUSE (20 * G_TIME_SPAN_MILLISECOND)
+#define MOST_PATIENCE (8 * G_TIME_SPAN_SECOND)
 
 struct Request {
     GList link; /* in `open` until it is answered */
@@ -82,8 +83,7 @@ static int code_of(int slurm)
     for (size_t i = 0; i < G_N_ELEMENTS(codes); i++)
         if (codes[i].slurm == slurm)
             return codes[i].code;
-    /* The controller's refusals have numbers of their own. Lower ones come from the socket or the protocol.
-     */
+    /* Numbers below those of the controller's refusals come from the socket or the protocol. */
     return slurm == 0 ? 0 : slurm < ESLURM_INVALID_PARTITION_NAME && slurm != EINVAL ? ANSWER_LOST : EINVAL;
 }
 
@@ -187,10 +187,14 @@ static void *ping(void *data G_GNUC_UNUSED)
     return NULL;
 }
 
-/* A submission outlasts a short outage, as it would with sbatch. */
-static gint64 patience(const Request *request)
+/* A submission outlasts a short outage, as it would with sbatch, however long it has been queued. One that
+ * is under way is left to find out whether it arrived. */
+static bool is_hopeless(const Request *request, gint64 now)
 {
-    return request->lane == LANE_SUBMIT ? slurm_conf.msg_timeout * G_TIME_SPAN_SECOND : SLOW;
+    if (request->lane != LANE_SUBMIT)
+        return now - request->arrived > SLOW;
+    return !request->committed &&
+           now - MAX(request->arrived, heard) > slurm_conf.msg_timeout * G_TIME_SPAN_SECOND;
 }
 
 static void abandon(gint64 now)
@@ -199,10 +203,8 @@ static void abandon(gint64 now)
     fail_as(outage, &refused);
     g_prefix_error(&refused, "Slurm's controller is not answering: ");
     g_autoptr(GError) lost = g_error_new_literal(JOBFS_ERROR, ANSWER_LOST, refused->message);
-    /* A submission under way is left to find out whether it arrived. */
     EACH_LINK(Request, request, open_requests.head)
-        if (now - request->arrived > patience(request) &&
-            !(request->committed && request->lane == LANE_SUBMIT))
+        if (is_hopeless(request, now))
             answer(request, NULL, NULL, lost);
     g_cond_broadcast(&changed);
 }
@@ -259,4 +261,14 @@ void request_start(Lane lane, Ticket ticket, Work work, const void *body)
     watching = true;
     g_mutex_unlock(&lock);
     g_thread_pool_push(lanes[lane], request, NULL);
+}
+
+bool patience_pause(Patience *patience)
+{
+    if (patience->waited >= MOST_PATIENCE)
+        return false;
+    gint64 pause = CLAMP(patience->waited, FIRST_PAUSE, G_TIME_SPAN_SECOND);
+    g_usleep(pause);
+    patience->waited += pause;
+    return true;
 }

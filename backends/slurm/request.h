@@ -33,3 +33,10 @@ bool request_check(int returned, GError **error);
 #define ANSWER_LOST ETIMEDOUT
 /* The code that request_check() gives for a failure whose words stand in `text`, or EINVAL. */
 int request_code_in(const char *text);
+
+/* How long a command has waited for a job in transit. Start it at zero. */
+typedef struct {
+    gint64 waited;
+} Patience;
+/* Sleeps, for longer each time, and returns false instead once that has taken some seconds in all. */
+bool patience_pause(Patience *patience);

@@ -6,31 +6,21 @@
 #include <unistd.h>
 
 #include "backends/slurm/launch.h"
+#include "backends/slurm/memo.h"
 #include "backends/slurm/request.h"
 #include "backends/slurm/site.h"
 #include "backends/slurm/tags.h"
 
 /* Ranks cost a call for each step, so a burst of steps gets them over several loads. */
 #define LAYOUTS_PER_LOAD 4
-#define FORGET_AFTER (10 * G_TIME_SPAN_MINUTE)
-
-typedef struct {
-    GPtrArray *ranks;
-    gint64 seen;
-} Layout;
 
 static GMutex lock;
-static GHashTable *layouts; /* by the step's ID and start time */
+/* Lists of Rank, by the step's ID and start time. */
+static Memo layouts = {.keep = 10 * G_TIME_SPAN_MINUTE, .free_value = (GDestroyNotify)g_ptr_array_unref};
 
 char *steps_id(const char *job, uint32_t step)
 {
     return step <= SLURM_MAX_NORMAL_STEP_ID ? g_strdup_printf("%s.%u", job, step) : NULL;
-}
-
-static void layout_free(void *layout)
-{
-    g_ptr_array_unref(((Layout *)layout)->ranks);
-    g_free(layout);
 }
 
 static int by_rank(const void *a, const void *b)
@@ -59,31 +49,13 @@ static GPtrArray *ask_ranks(slurm_step_id_t step)
     return ranks;
 }
 
-static gboolean is_old(void *key G_GNUC_UNUSED, void *layout, void *now)
-{
-    return *(gint64 *)now - ((Layout *)layout)->seen > FORGET_AFTER;
-}
-
 /* Looks up a step's ranks, having stored `fresh`, which it takes over, unless that is NULL. */
 static GPtrArray *known_ranks(const Record *record, GPtrArray *fresh)
 {
-    static gint64 swept;
-    gint64 now = g_get_monotonic_time();
     g_autofree char *key = g_strdup_printf("%s %" G_GINT64_FORMAT, record->id, record->started);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    if (!layouts)
-        layouts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, layout_free);
-    if (now - swept > FORGET_AFTER) {
-        swept = now;
-        g_hash_table_foreach_remove(layouts, is_old, &now);
-    }
-    if (fresh)
-        g_hash_table_insert(layouts, g_strdup(key), g_memdup2(&(Layout){fresh, now}, sizeof(Layout)));
-    Layout *layout = g_hash_table_lookup(layouts, key);
-    if (!layout)
-        return NULL;
-    layout->seen = now;
-    return g_ptr_array_ref(layout->ranks);
+    GPtrArray *ranks = fresh ? memo_put(&layouts, key, fresh) : memo_get(&layouts, key);
+    return ranks ? g_ptr_array_ref(ranks) : NULL;
 }
 
 static Record *step_of(const Record *job, char *id)

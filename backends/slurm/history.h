@@ -1,0 +1,9 @@
+/* One query to slurmdbd, which may block for minutes. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* Adds the jobs with these numbers, each followed by its steps, to the lists of Record that `found` has for
+ * them. The number 0, alone, stands for the last day's jobs. Returns false if there was no answer. */
+bool history_ask(void *connection, void **numbers, guint count, GHashTable *found);
