@@ -20,7 +20,7 @@ add_project_arguments(
 root = include_directories('.')
 glib = dependency('glib-2.0', version: '>= 2.68')
 gio = dependency('gio-unix-2.0')
-hwloc = dependency('hwloc', version: '>= 2.0')
+hwloc = dependency('hwloc', version: '>= 2.1')
 sqlite = dependency('sqlite3', version: '>= 3.24')
 
 # Each folder adds `name: {'sources': ..., 'dependencies': ...}`. The programs are built and installed

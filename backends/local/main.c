@@ -11,7 +11,7 @@ static int slot_count;
 
 static bool configure(const Hello *hello, GError **error)
 {
-    if (!topology_load(error))
+    if (!topology_load(true, error))
         return false;
     const char *setting = serve_setting(hello, "slots");
     gint64 slots = topology_cpu_count();

@@ -97,7 +97,7 @@ static void begin(void)
 {
     Launch *launch = rank.launch;
     Process *process = launch->processes->pdata[rank.number];
-    if (topology_load(NULL))
+    if (topology_load(false, NULL))
         topology_bind(process, launch->binding);
     if (launch->ranked)
         join_runtime(launch);
@@ -144,8 +144,7 @@ static int await(pid_t supervisor)
     int status = 0;
     if (supervisor > 0 && waitpid(supervisor, &status, 0) == supervisor && WIFEXITED(status))
         return WEXITSTATUS(status);
-    tree_signal(0, SIGSTOP);
-    tree_signal(0, SIGKILL);
+    tree_end(SIGKILL);
     g_autoptr(Record) loss = record_new();
     loss->state = STATE_LOST;
     loss->reason = g_strdup("supervisor-died");

@@ -80,8 +80,10 @@ Record *summary_live(const Launch *launch, const GPtrArray *words)
         if (report && !sum->reason && !is_bystander(report))
             sum->reason = g_strdup(report->reason);
     }
-    /* One whose ranks have all ended stays as it was until the runtime has had its say. */
+    /* One whose ranks have all succeeded goes on running until the runtime has had its say. */
     sum->state = STATE_RUNNING;
+    for (State state = STATE_FAILED; state < STATE_COUNT; state++)
+        present[STATE_ENDING] |= present[state];
     for (size_t i = G_N_ELEMENTS(states); i-- > 0;)
         sum->state = present[states[i]] ? states[i] : sum->state;
     return sum;

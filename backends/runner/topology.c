@@ -26,13 +26,19 @@ static void order_cpus(void)
     }
 }
 
-bool topology_load(GError **error)
+bool topology_load(bool with_caches, GError **error)
 {
     if (order)
         return true;
     /* hwloc's plugins serve only devices, and loading them takes longer than all the rest. */
     g_setenv("HWLOC_PLUGINS_PATH", "", true);
-    if (hwloc_topology_init(&topology) != 0 || hwloc_topology_load(topology) != 0)
+    if (hwloc_topology_init(&topology) != 0)
+        return fail_errno(error, "hwloc cannot start");
+    /* This one only adds details, and waits for a turn on every CPU to do so. */
+    hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+    if (!with_caches)
+        hwloc_topology_set_cache_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
+    if (hwloc_topology_load(topology) != 0)
         return fail_errno(error, "hwloc cannot read this host's topology");
     allowed = hwloc_bitmap_alloc_full();
     hwloc_get_cpubind(topology, allowed, HWLOC_CPUBIND_THREAD);

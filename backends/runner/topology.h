@@ -5,8 +5,8 @@
 #include "backends/protocol/jobid.h"
 #include "backends/supervisor/launch.h"
 
-/* Call it before the rest. */
-bool topology_load(GError **error);
+/* Call it before the rest. Only topology_locate() has a use for caches. */
+bool topology_load(bool with_caches, GError **error);
 int topology_cpu_count(void);
 /* Or -1. */
 gint64 topology_memory(void);

@@ -92,8 +92,7 @@ static void terminate(void)
         return;
     run.stopping = true;
     run.kill_at = now() + GRACE;
-    tree_signal(0, SIGTERM);
-    tree_signal(0, SIGCONT);
+    tree_end(SIGTERM);
     set_state(STATE_ENDING);
 }
 
@@ -266,7 +265,7 @@ static void sample_memory(void)
     if (used.resident_bytes > limit) {
         if (g_hash_table_size(run.running))
             decide(STATE_FAILED, g_strdup("out-of-memory"));
-        tree_signal(0, SIGKILL);
+        tree_end(SIGKILL);
         terminate();
     }
 }
@@ -283,7 +282,7 @@ static void keep_time(void)
     if (time >= run.terminate_at)
         terminate();
     if (time >= run.kill_at) {
-        tree_signal(0, SIGKILL);
+        tree_end(SIGKILL);
         run.kill_at = time + KILL_AGAIN;
     }
     if (time >= run.sample_at)

@@ -103,9 +103,10 @@ static GArray *find(const Roots *roots)
     return found;
 }
 
-static void sweep(const Roots *roots, int signal)
+/* Returns the set of pids that it reached. */
+static GHashTable *sweep(const Roots *roots, int signal)
 {
-    g_autoptr(GHashTable) reached = g_hash_table_new(NULL, NULL);
+    GHashTable *reached = g_hash_table_new(NULL, NULL);
     bool more = true;
     for (int sweeps = signal == SIGSTOP ? MAX_SWEEPS : 1; more && sweeps > 0; sweeps--) {
         g_autoptr(GArray) found = find(roots);
@@ -116,11 +117,32 @@ static void sweep(const Roots *roots, int signal)
                 more |= kill(pid, signal) == 0;
         }
     }
+    return reached;
+}
+
+static void signal_each(GHashTable *pids, int signal)
+{
+    EACH_VALUE(void, pid, pids)
+        kill(GPOINTER_TO_INT(pid), signal);
+}
+
+/* Once they are stopped, none can fork or be orphaned out of sight. */
+static void stop_and_end(const Roots *roots, int signal)
+{
+    g_autoptr(GHashTable) stopped = sweep(roots, SIGSTOP);
+    signal_each(stopped, signal);
+    signal_each(stopped, SIGCONT);
 }
 
 void tree_signal(pid_t leader, int signal)
 {
-    sweep(leader ? &(Roots){.sessions = &leader, .session_count = 1} : &(Roots){.parent = getpid()}, signal);
+    Roots roots = leader ? (Roots){.sessions = &leader, .session_count = 1} : (Roots){.parent = getpid()};
+    g_hash_table_unref(sweep(&roots, signal));
+}
+
+void tree_end(int signal)
+{
+    stop_and_end(&(Roots){.parent = getpid()}, signal);
 }
 
 static gint64 proportional_bytes(pid_t pid)
@@ -154,7 +176,5 @@ void tree_kill_orphans(const char *key, const GArray *leaders)
         roots.sessions = (const pid_t *)leaders->data;
         roots.session_count = leaders->len;
     }
-    /* Once they are stopped, none can fork or be orphaned out of sight. */
-    sweep(&roots, SIGSTOP);
-    sweep(&roots, SIGKILL);
+    stop_and_end(&roots, SIGKILL);
 }

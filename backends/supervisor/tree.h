@@ -7,6 +7,8 @@
 /* Signals each descendant of this process once; or, if `leader` is not 0, that process's session and the
  * descendants of those. SIGSTOP also reaches processes that are forked meanwhile. */
 void tree_signal(pid_t leader, int signal);
+/* Sends SIGTERM or SIGKILL to every descendant, even to those that are stopped or are being forked. */
+void tree_end(int signal);
 
 typedef struct {
     gint64 resident_bytes, virtual_bytes;
