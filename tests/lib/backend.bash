@@ -14,9 +14,9 @@ start_backend() {
   esac
 }
 
-# start_runtime URI_FILE [SLOTS]: starts a PRRTE runtime, whose pid goes to URI_FILE.pid.
+# start_runtime URI_FILE [SLOTS] [HOST:SLOTS,...]: starts a PRRTE runtime, whose pid goes to URI_FILE.pid.
 start_runtime() {
-  setsid "${PRTE:-prte}" --allow-run-as-root --host "localhost:${2:-8}" --report-uri "$1" \
+  setsid "${PRTE:-prte}" --allow-run-as-root --host "${3:-localhost:${2:-8}}" --report-uri "$1" \
     </dev/null &>"$1.log" 3>&- 4>&- &
   echo $! >"$1.pid"
   disown
