@@ -175,7 +175,9 @@ static void carry_out(Unit *unit, const Command *command)
 static Unit *find_by_own_step(const char *id)
 {
     const char *step = strchr(id, '.');
-    g_autofree char *name = step ? g_strndup(id, step - id) : NULL;
+    if (!step)
+        return NULL;
+    g_autofree char *name = g_strndup(id, step - id);
     Unit *unit = unit_find(name);
     return unit && (g_str_equal(step, ".batch") || (unit->job->launch && g_str_equal(step, ".0"))) ? unit
                                                                                                    : NULL;

@@ -29,7 +29,7 @@ const Host *machine_host_of(int slot);
 
 /* The pool of a block, or for NULL that of the other jobs. If there is none, or the user may not start jobs
  * in it, returns NULL and sets *why to a reason. */
-Pool *machine_pool(const char *block, const char **why);
+Pool *machine_pool(const char *name, const char **why);
 /* All but the jobs' own, in a list that the caller frees. */
 GPtrArray *machine_pools(void);
 
@@ -57,4 +57,4 @@ gint64 machine_next_expiry(void);
 /* The caller frees it. */
 Machine *machine_describe(void);
 /* Takes the blocks and drained hosts from an earlier description. */
-void machine_restore(const Machine *machine);
+void machine_restore(const Machine *described);
