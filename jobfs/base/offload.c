@@ -1,7 +1,5 @@
-/* Runs work in GIO's thread pool. */
+/* Runs work in a pool that grows at need, so that work which hangs holds up no other. */
 #include "jobfs/base/offload.h"
-
-#include <gio/gio.h>
 
 typedef struct {
     void (*work)(void *data);
@@ -9,23 +7,23 @@ typedef struct {
     void *data;
 } Errand;
 
-static void run(GTask *task, void *source G_GNUC_UNUSED, void *data, GCancellable *cancel G_GNUC_UNUSED)
-{
-    Errand *errand = data;
-    errand->work(errand->data);
-    g_task_return_boolean(task, true);
-}
-
-static void finish(GObject *source G_GNUC_UNUSED, GAsyncResult *result G_GNUC_UNUSED, void *data)
+static gboolean finish(void *data)
 {
     Errand *errand = data;
     errand->done(errand->data, NULL);
+    return G_SOURCE_REMOVE;
+}
+
+static void run(void *data, void *unused G_GNUC_UNUSED)
+{
+    Errand *errand = data;
+    errand->work(errand->data);
+    g_idle_add_full(G_PRIORITY_DEFAULT, finish, errand, g_free);
 }
 
 void offload(void (*work)(void *data), Done done, void *data)
 {
-    Errand *errand = g_memdup2(&(Errand){work, done, data}, sizeof(Errand));
-    g_autoptr(GTask) task = g_task_new(NULL, NULL, finish, errand);
-    g_task_set_task_data(task, errand, g_free);
-    g_task_run_in_thread(task, run);
+    static GThreadPool *pool;
+    pool = pool ? pool : g_thread_pool_new(run, NULL, -1, false, NULL);
+    g_thread_pool_push(pool, g_memdup2(&(Errand){work, done, data}, sizeof(Errand)), NULL);
 }

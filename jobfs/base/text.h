@@ -11,3 +11,14 @@ void text_time(GString *out, gint64 when);
 void text_escaped(GString *out, const char *text);
 /* A JSON string. Bytes that are not UTF-8 become U+FFFD. */
 void text_json(GString *out, const char *text);
+
+/* Makes `out` longer by `length` bytes, and returns where they start, for the caller to fill. */
+static inline char *text_extend(GString *out, size_t length)
+{
+    size_t start = out->len;
+    if (start + length < out->allocated_len)
+        out->str[out->len += length] = '\0';
+    else
+        g_string_set_size(out, start + length);
+    return out->str + start;
+}

@@ -71,12 +71,17 @@ void block_drop(Block *block)
     subject_remove(&block->subject);
 }
 
+bool block_names_user(const Block *block, const User *user)
+{
+    return user->name && block->row->users &&
+           g_strv_contains((const char *const *)block->row->users, user->name);
+}
+
 bool block_has_user(const Block *block, const User *user)
 {
     /* Who may use a reservation that was made by other means, by account or group, is the scheduler's to say.
      */
-    return block->row->foreign || (user->name && block->row->users &&
-                                   g_strv_contains((const char *const *)block->row->users, user->name));
+    return block->row->foreign || block_names_user(block, user);
 }
 
 Control *block_control(const BlockRow *row, Verb verb)
@@ -331,10 +336,11 @@ void block_command(Block *block, const Command *command, const Identity *identit
         stands(block) && draft->time_limit != block->row->time_limit);
 }
 
-bool block_admit(Job *job, Block *block, GPtrArray *options, Record *record, GError **error)
+bool block_admit(Job *job, GPtrArray *options, Record *record, GError **error)
 {
     const char *name = options_value(options, "block"), *image = options_value(options, "image");
-    if (name && !(block = block_find(name)))
+    const Block *block = name ? block_find(name) : NULL;
+    if (name && !block)
         return fail(error, EINVAL, "--block=%s: there is no such block", name);
     if (!block)
         return !image || fail(error, EINVAL, "--image needs a block: add --block=NAME");

@@ -29,6 +29,7 @@ static inline Block *as_block(const Subject *subject)
 extern GHashTable *blocks; /* name -> Block */
 
 Block *block_find(const char *name);
+bool block_names_user(const Block *block, const User *user);
 Block *block_restore(const BlockRow *row);
 
 /* What users ask for. The scheduler decides whether they may; `done` runs when the change is stored. */
@@ -39,9 +40,8 @@ void block_change(Block *block, Aspect aspect, const char *text, const Identity 
                   void *data);
 void block_command(Block *block, const Command *command, const Identity *identity, Done done, void *data);
 
-/* Takes --block and --image out of a new job's options, and puts it at the block's gate. `block` is the one
- * that it was written into, or NULL. */
-bool block_admit(Job *job, Block *block, GPtrArray *options, Record *record, GError **error);
+/* Takes --block and --image out of a new job's options, and puts it at the block's gate. */
+bool block_admit(Job *job, GPtrArray *options, Record *record, GError **error);
 /* Follows a change of the job that has just been shown. */
 void block_notice(Job *job, const Record *before);
 

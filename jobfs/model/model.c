@@ -18,7 +18,7 @@
 #include "jobfs/model/submit.h"
 #include "jobfs/store/store.h"
 
-static GHashTable *holders; /* key -> the Subject of a user, group or block, while rows are loaded */
+static GHashTable *holders; /* key -> the Subject of a user or group, while rows are loaded */
 
 static void restore_job(const JobRow *row)
 {
@@ -69,7 +69,7 @@ static void restore(void *row, void *table)
     } else if (table == &tables[TABLE_GROUPS]) {
         holder = &group_restore(row)->subject;
     } else if (table == &tables[TABLE_BLOCKS]) {
-        holder = &block_restore(row)->subject;
+        block_restore(row);
     } else if (table == &tables[TABLE_JOBS]) {
         restore_job(row);
     } else {

@@ -71,10 +71,11 @@ static gint64 time_left(void)
         return 0;
     if (poller.failures)
         pause = MIN(config.poll / 2 << MIN(poller.failures, 3), MAX(config.poll, 4 * SECONDS));
-    else if (!link_welcome()->polled && !poller.jobs.next)
+    else if (poller.jobs.next)
+        pause /= 2;
+    else if (!link_welcome()->polled)
         return G_MAXINT64;
-    else if (!g_hash_table_size(live_jobs) && !poller.jobs.next && !blocks_are_active() &&
-             since(poller.jobs.used) > IDLE_INTERVAL)
+    else if (!g_hash_table_size(live_jobs) && !blocks_are_active() && since(poller.jobs.used) > IDLE_INTERVAL)
         pause = MAX(pause, IDLE_INTERVAL);
     return (gint64)((double)pause * poller.jitter) - MIN(since(poller.last_end), 2 * pause);
 }

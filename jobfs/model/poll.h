@@ -13,7 +13,7 @@ void poll_review(void);
 bool poll_is_fresh(void);
 /* Notes that the mount is in use, and asks first if what is known is not fresh. */
 void poll_when_fresh(Done done, void *data);
-/* Waits for a listing that starts after now: one made for the purpose, or the next regular one. */
+/* Waits for a listing that starts after now: one made for the purpose, or one within half an interval. */
 void poll_now(Done done, void *data);
 void poll_next(Done done, void *data);
 /* The same as poll_when_fresh() and poll_now(), for nodes and reservations. */

@@ -5,7 +5,6 @@
 
 #include "backends/options/options.h"
 #include "backends/options/script.h"
-#include "jobfs/model/block.h"
 #include "jobfs/model/change.h"
 #include "jobfs/model/names.h"
 #include "jobfs/model/parts.h"
@@ -88,10 +87,7 @@ static void resubmit(const Attempt *attempt, const Spec *spec, const SubmissionR
     g_string_append(command, arguments->str);
 
     const Name *first = job_whole(job)->names ? job_whole(job)->names->data : NULL;
-    const Block *block = job->record->block ? block_find(job->record->block) : NULL;
-    Set *home = job_is_step(job) ? job->parent->subject.set
-                : block          ? block->subject.set
-                                 : job->subject.owner->subject.set;
+    Set *home = job_is_step(job) ? job->parent->subject.set : job->subject.owner->subject.set;
     g_autofree char *origin = g_strconcat("retry of ", label, NULL);
     Job *fresh =
         submit(&(Order){first ? first->set : home, spec->name ? spec->name : label, attempt->identity,

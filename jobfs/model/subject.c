@@ -46,6 +46,7 @@ void subject_unref(void *data)
 void subject_remove(Subject *subject)
 {
     subject->gone = true;
+    subject_announce(subject, 0);
     wait_fail_all(subject, ENOENT);
     if (subject->set)
         set_empty(subject->set);

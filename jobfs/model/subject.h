@@ -78,7 +78,7 @@ void subject_remove(Subject *subject);
 extern Subject *top;
 
 typedef struct {
-    void (*changed)(Subject *subject, unsigned aspects);
+    void (*changed)(Subject *subject, unsigned aspects); /* also when it has gone */
     void (*listed)(Subject *subject, unsigned listing, const char *name, bool present);
 } Observer;
 extern Observer observer;

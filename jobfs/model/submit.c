@@ -167,7 +167,7 @@ static void on_stored(void *data, const GError *error)
     submit_advance(user);
 }
 
-static void store(Submission *submission, const Order *order)
+static void store(Submission *submission, const Order *order, Done done, void *data)
 {
     g_autoptr(Spec) rest = shape_copy(submission->spec);
     g_clear_pointer(&rest->environment, g_strfreev);
@@ -176,7 +176,7 @@ static void store(Submission *submission, const Order *order)
     *row = (SubmissionRow){submission->job->subject.key, g_bytes_ref(order->written),
                            texts_join(submission->spec->environment), shape_pack(rest),
                            g_strdup(order->command)};
-    store_submission(row, on_stored, submission);
+    store_submission(row, done, data);
 }
 
 /* Reads the options and acts on those that are the daemon's. */
@@ -209,7 +209,7 @@ static bool prepare(Submission *submission, const Order *order, Record *record, 
                fail(error, EBUSY, "job %s is %s, and only a running job can launch a step", spec->parent,
                     state_names[job->parent->latest->state]);
     }
-    if (!block_admit(job, as_block(holder), spec->options, record, error))
+    if (!block_admit(job, spec->options, record, error))
         return false;
     if (holder->kind == KIND_GROUP && group_is_full((Group *)holder))
         job->marks |= MARK_GROUP_GATE;
@@ -256,13 +256,16 @@ Job *submit(const Order *order)
     job_show_now(job);
     history_add(&job->subject, "submitted", order->origin);
     if (!good) {
-        job_mark(job, 0, ~0U);
+        /* A whole script is kept, to be read or retried. One that may be cut short must never run. */
+        set_swap_marks(job, order->flaw ? 0 : MARK_OURS);
+        if (!order->flaw)
+            store(submission, order, join_done, join_new(NULL, NULL));
         reject(submission, error);
         return job;
     }
     job_save(job);
     g_queue_push_tail(&user->unsent, submission);
-    store(submission, order);
+    store(submission, order, on_stored, submission);
     return job;
 }
 

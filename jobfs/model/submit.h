@@ -5,12 +5,12 @@
 #include "jobfs/model/set.h"
 
 typedef struct {
-    Set *set; /* where it was written: a user's, a group's or a block's set, or a job's steps */
+    Set *set; /* where it was written: a user's or a group's set, or a job's steps */
     const char *name;
     const Identity *identity;
     GBytes *written;
     const Spec *context; /* the writer's environment, workdir, umask, nice and limits */
-    const char *command; /* the options of `retry`, or NULL */
+    const char *command; /* options from `retry` or for a block, or NULL */
     const char *origin;  /* for the first event */
     const GError *flaw;  /* why it is to be rejected outright, or NULL */
 } Order;

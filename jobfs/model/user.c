@@ -9,7 +9,6 @@
 #include "jobfs/base/config.h"
 #include "jobfs/base/offload.h"
 #include "jobfs/base/text.h"
-#include "jobfs/link/link.h"
 #include "jobfs/store/store.h"
 
 GHashTable *users;
@@ -45,8 +44,7 @@ User *user_get(gint64 uid, const char *name)
     if (!user->name && name && *name && *name != '.' && !strchr(name, '/') && !user_find(name)) {
         user->name = g_strdup(name);
         save(user);
-        if (!config.shared || !link_welcome() || !link_welcome()->private_jobs)
-            subject_announce_entry(top, LISTING_USERS, name, true);
+        subject_announce_entry(top, LISTING_USERS, name, true);
     }
     return user;
 }

@@ -12,8 +12,7 @@ struct User {
     char *error;                         /* the last refusal, as a line */
     GHashTable *groups;                  /* name -> Group */
     GQueue unsent, unanswered, barriers; /* submit.c's */
-    unsigned drafts, waiters;            /* open now, against the limits */
-    size_t draft_bytes;
+    unsigned drafts, waiters, followers; /* open now, against the limits */
 };
 
 extern GHashTable *users; /* uid -> User */

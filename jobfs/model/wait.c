@@ -21,10 +21,12 @@ static GList *waiters_of(const Subject *subject, WaitKind kind)
     return subject->waiters ? subject->waiters->of_kind[kind].head : NULL;
 }
 
-static void finish(Waiter *waiter, int error)
+void waiter_finish(Waiter *waiter, int error)
 {
+    if (waiter->finished)
+        return;
     g_queue_unlink(&waiter->subject->waiters->of_kind[waiter->kind], &waiter->link);
-    if (!error && waiter->kind != WAIT_END && waiter->kind != WAIT_EVENTS)
+    if (!error && waiter->kind != WAIT_END && waiter->kind != WAIT_EVENTS && waiter->kind != WAIT_CHANGE)
         g_string_append(waiter->out, "ok\n");
     waiter->finished = true;
     waiter->error = error;
@@ -35,7 +37,7 @@ static void finish(Waiter *waiter, int error)
 void wait_finish(Subject *subject, WaitKind kind, int error)
 {
     EACH_LINK(Waiter, waiter, waiters_of(subject, kind))
-        finish(waiter, error);
+        waiter_finish(waiter, error);
 }
 
 void wait_fail_all(Subject *subject, int error)
@@ -47,7 +49,7 @@ void wait_fail_all(Subject *subject, int error)
 static void wake_with_more(Waiter *waiter)
 {
     if (waiter->out->len > MAX_UNREAD_BYTES)
-        finish(waiter, ENOBUFS);
+        waiter_finish(waiter, ENOBUFS);
     else
         waiter->wake(waiter->data);
 }
@@ -154,9 +156,9 @@ Waiter *waiter_new(Subject *subject, WaitKind kind, const User *viewer, void (*w
     else if (kind == WAIT_EVENTS)
         history_write_all(waiter->out, subject, viewer);
     if (subject->gone)
-        finish(waiter, ENOENT);
+        waiter_finish(waiter, ENOENT);
     else if (kind == WAIT_START && looks_back && never_started(subject))
-        finish(waiter, ECANCELED);
+        waiter_finish(waiter, ECANCELED);
     wait_settle(subject);
     waiter->wake = wake;
     waiter->data = data;

@@ -31,6 +31,8 @@ typedef struct {
 /* `wake` runs whenever there is more in `out` or it has finished, but not before this returns. It must not
  * change the model. */
 Waiter *waiter_new(Subject *subject, WaitKind kind, const User *viewer, void (*wake)(void *data), void *data);
+/* Ends it with an errno, or with 0 for success. */
+void waiter_finish(Waiter *waiter, int error);
 void waiter_free(Waiter *waiter);
 unsigned waiter_count(void);
 

@@ -62,7 +62,7 @@ typedef struct {
 DECLARE_SHAPE(JobRow, job_row)
 
 typedef struct {
-    gint64 holder; /* the key of a user, group, block or job */
+    gint64 holder; /* the key of a user, group or job */
     char *name;
     gint64 job;
 } NameRow;

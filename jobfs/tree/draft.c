@@ -1,0 +1,300 @@
+/* submit/NAME. What is written is a draft until the last close submits it. Reading gives the job's ID.
+ *
+ * The kernel reports each close of each copy of the descriptor, and then the release, for which the writer
+ * does not wait. So a draft is submitted on release, unless a close is provably the last; then its writer
+ * waits, and learns of a rejection. */
+#include <string.h>
+
+#include "backends/options/script.h"
+#include "jobfs/base/offload.h"
+#include "jobfs/model/block.h"
+#include "jobfs/model/names.h"
+#include "jobfs/model/submit.h"
+#include "jobfs/store/store.h"
+#include "jobfs/tree/files.h"
+#include "jobfs/tree/writer.h"
+
+#define MAX_DRAFTS 256 /* for each user */
+#define MAX_INQUIRIES 8
+#define ANSWER_PATIENCE (30 * SECONDS)
+
+typedef struct {
+    Handle handle;
+    const Identity *identity; /* set while it holds its name */
+    GByteArray *script;
+    GError *flaw;
+    Writer writer; /* the youngest */
+    pid_t opener, examined;
+    char first_closer[sizeof(Closer){0}.program];
+    unsigned inquiries;
+    gint64 origin; /* the offset at which the ID starts */
+    Job *job;
+} Draft;
+
+/* A look at a process, made off the loop. */
+typedef struct {
+    Draft *draft;
+    pid_t pid;
+    Call *call;
+    void *pause;
+    Writer writer;
+    bool last;
+} Inquiry;
+
+static Set *set_of(const Draft *draft)
+{
+    return draft->handle.place->subject->set;
+}
+
+static void spoil(Draft *draft, int code, const char *message)
+{
+    if (!draft->flaw)
+        draft->flaw = g_error_new_literal(JOBFS_ERROR, code, message);
+}
+
+static bool may_write(const Call *call, const Place *place, GError **error)
+{
+    const User *owner = place->subject->owner;
+    if (call->flags & O_APPEND)
+        return fail(error, EPERM, "a script cannot be appended to; write the whole of it with >");
+    if (!user_may_act_for(call->user, owner) || (call->user != owner && place->subject->kind != KIND_JOB))
+        return fail(error, EACCES, "only its owner may submit here");
+    if (call->user->drafts >= MAX_DRAFTS)
+        return fail(error, EMFILE, "a user may have %d submissions open", MAX_DRAFTS);
+    if (store_trouble())
+        return fail(error, error_number(store_trouble()), "%s", store_trouble()->message);
+    return name_check(place->subject->set, place->name, error);
+}
+
+static void begin_draft(Call *call, const GError *late G_GNUC_UNUSED)
+{
+    Draft *draft = (Draft *)call->handle;
+    g_autoptr(GError) error = NULL;
+    if (may_write(call, draft->handle.place, &error)) {
+        draft->identity = call_identity(call);
+        draft->script = g_byte_array_new();
+        draft->opener = call->pid;
+        call->user->drafts++;
+        name_hold(set_of(draft), draft->handle.place->name);
+    }
+    call_conclude(call, error);
+}
+
+static void open_draft(Call *call)
+{
+    Draft *draft = (Draft *)call->handle;
+    const Name *name = name_find(set_of(draft), draft->handle.place->name);
+    if (handle_writes(call->handle)) {
+        fresh_caller(call, call_resume, call_pause(call, BRIEFLY, begin_draft));
+        return;
+    }
+    draft->job = name && name->job ? subject_ref(name->job) : NULL;
+    call_answer(call, draft->job ? 0 : ENOENT);
+}
+
+static void hand_in(Draft *draft)
+{
+    const Place *place = draft->handle.place;
+    const Block *block = as_block(place->parent->subject);
+    g_autofree char *command = block ? g_strconcat("--block=", block->row->name, NULL) : NULL;
+    if (!draft->script->len)
+        spoil(draft, EINVAL, "the script is empty");
+    if (!draft->writer.context)
+        spoil(draft, EPERM, "the writer's environment cannot be read; write the script with cp or cat");
+    g_autoptr(GError) taken = NULL;
+    if (!name_check(set_of(draft), place->name, &taken))
+        spoil(draft, taken->code, taken->message);
+    g_autoptr(GBytes) written = g_byte_array_free_to_bytes(g_steal_pointer(&draft->script));
+    g_autoptr(Spec) context = draft->writer.context ? shape_ref(draft->writer.context) : spec_new();
+    Set *set = place->subject->gone ? draft->handle.user->subject.set : set_of(draft);
+    draft->job = subject_ref(submit(&(Order){set, place->name, draft->identity, written, context, command,
+                                             draft->writer.origin, draft->flaw}));
+    if (!taken)
+        name_point(set, place->name, draft->job);
+}
+
+static void give_id(Call *call, const GError *error)
+{
+    Draft *draft = (Draft *)call->handle;
+    if (error && error->code != ETIMEDOUT) {
+        call_answer(call, EINVAL);
+        return;
+    }
+    if (!draft->handle.snapshot) {
+        g_autofree char *label = job_label(draft->job), *line = g_strconcat(label, "\n", NULL);
+        draft->handle.snapshot = g_bytes_new(line, strlen(line));
+        draft->origin = handle_writes(&draft->handle) ? call->offset : 0;
+    }
+    call->offset = MAX(call->offset - draft->origin, 0);
+    handle_read_snapshot(call);
+}
+
+static void read_id(Call *call)
+{
+    Draft *draft = (Draft *)call->handle;
+    if (!draft->job)
+        hand_in(draft);
+    submit_when_answered(draft->job, call_resume, call_pause(call, ANSWER_PATIENCE, give_id));
+}
+
+static void inquire(Call *call, void (*work)(void *inquiry), Done done, gint64 patience, Then then)
+{
+    Inquiry inquiry = {.draft = (Draft *)call->handle, .pid = call->pid, .call = call_ref(call)};
+    inquiry.pause = call_pause(call, patience, then);
+    inquiry.draft->inquiries++;
+    offload(work, done, g_memdup2(&inquiry, sizeof inquiry));
+}
+
+static void end_inquiry(Inquiry *inquiry)
+{
+    inquiry->draft->inquiries--;
+    call_resume(inquiry->pause, NULL);
+    call_unref(inquiry->call);
+    writer_clear(&inquiry->writer);
+    g_free(inquiry);
+}
+
+static void resize(Handle *handle, size_t size)
+{
+    Draft *draft = (Draft *)handle;
+    if (!draft->script || size > MAX_SCRIPT_BYTES)
+        return;
+    size_t before = draft->script->len;
+    g_byte_array_set_size(draft->script, size);
+    if (size > before)
+        memset(draft->script->data + before, 0, size - before);
+}
+
+static void take_bytes(Call *call, const GError *late)
+{
+    Draft *draft = (Draft *)call->handle;
+    size_t end = call->offset + call->size;
+    if (end > MAX_SCRIPT_BYTES)
+        spoil(draft, EFBIG, "the script is longer than 4 MiB");
+    if (late)
+        spoil(draft, EIO, "the writer's environment cannot be read");
+    if (draft->flaw || !draft->script) {
+        call_answer(call, draft->flaw ? draft->flaw->code : EPIPE);
+        return;
+    }
+    resize(&draft->handle, MAX(end, draft->script->len));
+    memcpy(draft->script->data + call->offset, call->bytes, call->size);
+    call_answer(call, 0);
+}
+
+static void examine_writer(void *data)
+{
+    Inquiry *inquiry = data;
+    inquiry->writer = writer_examine(inquiry->pid, inquiry->draft->identity->uid);
+}
+
+static void on_examined(void *data, const GError *error G_GNUC_UNUSED)
+{
+    Inquiry *inquiry = data;
+    Draft *draft = inquiry->draft;
+    /* Once its write has been answered, the process may have gone and its ID be another's. */
+    if (inquiry->call->reply)
+        draft->examined = inquiry->pid;
+    if (inquiry->call->reply && inquiry->writer.context && inquiry->writer.born >= draft->writer.born) {
+        writer_clear(&draft->writer);
+        draft->writer = inquiry->writer;
+        inquiry->writer = (Writer){0};
+    }
+    end_inquiry(inquiry);
+}
+
+static void write_script(Call *call)
+{
+    Draft *draft = (Draft *)call->handle;
+    if ((call->pid == draft->examined && call->pid) || draft->flaw || draft->inquiries >= MAX_INQUIRIES) {
+        take_bytes(call, NULL);
+        return;
+    }
+    call->bytes = call->text = g_memdup2(call->bytes, call->size);
+    inquire(call, examine_writer, on_examined, ANSWER_PATIENCE, take_bytes);
+}
+
+static void tell_verdict(Call *call, const GError *error)
+{
+    call_answer(call, !error || error->code == ETIMEDOUT ? 0 : error_number(error));
+}
+
+static void finish_flush(Call *call, const GError *late G_GNUC_UNUSED)
+{
+    Draft *draft = (Draft *)call->handle;
+    if (draft->job)
+        submit_when_answered(draft->job, call_resume, call_pause(call, ANSWER_PATIENCE, tell_verdict));
+    else
+        call_answer(call, 0);
+}
+
+static void examine_closer(void *data)
+{
+    Inquiry *inquiry = data;
+    inquiry->last = closer_is_last(inquiry->pid, inquiry->draft->handle.place->name);
+}
+
+static void on_closer_known(void *data, const GError *error G_GNUC_UNUSED)
+{
+    Inquiry *inquiry = data;
+    if (inquiry->last && inquiry->call->reply && inquiry->draft->script)
+        hand_in(inquiry->draft);
+    end_inquiry(inquiry);
+}
+
+/* `touch` opens a file and writes nothing, as `>` and `cp` may; but those ask for it to be empty or new. */
+static bool is_meant(const Draft *draft)
+{
+    return draft->script && (draft->script->len || draft->flaw || (draft->handle.flags & (O_TRUNC | O_EXCL)));
+}
+
+static void flush_draft(Call *call)
+{
+    Draft *draft = (Draft *)call->handle;
+    Closer closer = draft->script ? closer_examine(call->pid) : (Closer){0};
+    if (closer.killed)
+        spoil(draft, ECANCELED, "the writer was killed by a signal, so the script may be incomplete");
+    /* A program that closes twice is a shell that has redirected a builtin, and takes no notice of errors. */
+    bool listens = !g_str_equal(closer.program, draft->first_closer);
+    if (!*draft->first_closer)
+        g_strlcpy(draft->first_closer, closer.program, sizeof draft->first_closer);
+    if (is_meant(draft) && listens && closer.alone && call->pid == draft->opener && !draft->inquiries)
+        inquire(call, examine_closer, on_closer_known, 200 * MILLISECONDS, finish_flush);
+    else
+        call_answer(call, 0);
+}
+
+static void close_draft(Handle *handle, bool abandoned)
+{
+    Draft *draft = (Draft *)handle;
+    if (!draft->identity)
+        return;
+    if (abandoned && is_meant(draft))
+        spoil(draft, ESHUTDOWN, "jobfs was unmounted while the script was being written");
+    if (is_meant(draft))
+        hand_in(draft);
+    name_release(set_of(draft), handle->place->name);
+    handle->user->drafts--;
+}
+
+static void clear(Handle *handle)
+{
+    Draft *draft = (Draft *)handle;
+    shape_unref(draft->identity);
+    g_clear_pointer(&draft->script, g_byte_array_unref);
+    g_clear_error(&draft->flaw);
+    writer_clear(&draft->writer);
+    subject_unref(draft->job);
+}
+
+const FileType draft_file = {
+    .size = sizeof(Draft),
+    .fleeting = true,
+    .open = open_draft,
+    .read = read_id,
+    .write = write_script,
+    .truncate = resize,
+    .flush = flush_draft,
+    .close = close_draft,
+    .clear = clear,
+};

@@ -1,0 +1,68 @@
+/* Files whose content is fixed at the open: values, and what the store keeps of a submission. */
+#include "jobfs/base/text.h"
+#include "jobfs/link/link.h"
+#include "jobfs/model/history.h"
+#include "jobfs/model/poll.h"
+#include "jobfs/model/retry.h"
+#include "jobfs/tree/files.h"
+#include "jobfs/tree/walk.h"
+
+static void take_snapshot(Call *call)
+{
+    GString *text = g_string_new(NULL);
+    call->place->entry->render(text, call->place, call->user);
+    call->handle->snapshot = g_string_free_to_bytes(text);
+    call_answer(call, 0);
+}
+
+void value_open(Call *call)
+{
+    walk_prepare(call, take_snapshot);
+}
+
+const FileType value_file = {.open = value_open};
+
+void render_events(GString *out, const Place *place, const User *viewer)
+{
+    history_write_all(out, place->subject, viewer);
+}
+
+void fresh_usage(Call *call, Done done, void *data)
+{
+    Job *job = as_job(call->place->subject);
+    const Record *record = job->record;
+    /* Accounting learns of an end after the controller, so it is asked once, when someone wants to know. */
+    if (state_is_final(record->state) && record->started && record->max_rss_bytes < 0 &&
+        link_supports("accounting") && job->asked < g_get_monotonic_time() - 2 * SECONDS)
+        poll_refresh(job, done, data);
+    else
+        fresh_subject(call, done, data);
+}
+
+static void on_recalled(void *data, const Spec *spec, const SubmissionRow *row, const GError *error)
+{
+    g_autoptr(Call) call = data;
+    if (spec && call->place->entry->detail) {
+        GString *lines = g_string_new(NULL);
+        for (char **variable = spec->environment; *variable; variable++) {
+            text_escaped(lines, *variable);
+            g_string_append_c(lines, '\n');
+        }
+        call->handle->snapshot = g_string_free_to_bytes(lines);
+    } else if (spec) {
+        call->handle->snapshot = g_bytes_ref(row->script);
+    }
+    call_answer(call, error_number(error));
+}
+
+static void open_stored(Call *call)
+{
+    const Job *job = as_job(call->place->subject);
+    job = job->kind == JOB_BATCH ? job->parent : job;
+    if (job_whole(job)->marks & MARK_OURS)
+        retry_recall(job, on_recalled, call_ref(call));
+    else
+        call_answer(call, 0);
+}
+
+const FileType stored_file = {.open = open_stored};
