@@ -144,117 +144,132 @@ GStrv texts_split(const char *data, size_t size)
     return (GStrv)g_ptr_array_free(texts, false);
 }
 
-/* Takes over `bytes`. */
-static GVariant *byte_string(GBytes *bytes)
+/* A packed struct is a row of parts, each with its size in front: its numbers, its texts, and then one for
+ * each other field. A list's part is a row of packed structs. GVariant would do, at ten times the cost. */
+typedef guint32 PartSize;
+
+static guint begin_part(GByteArray *bytes)
 {
-    GVariant *variant = g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, bytes, true);
-    g_bytes_unref(bytes);
-    return variant;
+    return g_byte_array_set_size(bytes, bytes->len + sizeof(PartSize))->len;
 }
 
-static GVariant *to_variant(const void *value);
-
-static GVariant *pack_compound(const void *value, const Field *field)
+static void end_part(GByteArray *bytes, guint start)
 {
-    if (field->kind == FIELD_TEXTS)
-        return byte_string(texts_join(AT(GStrv, value, field)));
-    if (field->kind == FIELD_BYTES) {
-        GBytes *bytes = AT(GBytes *, value, field);
-        return byte_string(bytes ? g_bytes_ref(bytes) : g_bytes_new_static("", 0));
+    memcpy(bytes->data + start - sizeof(PartSize), &(PartSize){bytes->len - start}, sizeof(PartSize));
+}
+
+static void pack_struct(GByteArray *bytes, const void *value);
+
+static void pack_compound(GByteArray *bytes, const void *value, const Field *field)
+{
+    guint start = begin_part(bytes);
+    if (field->kind == FIELD_TEXTS) {
+        for (char **text = AT(GStrv, value, field); text && *text; text++)
+            append_text(bytes, *text);
+    } else if (field->kind == FIELD_LIST) {
+        EACH(void, item, AT(GPtrArray *, value, field)) {
+            guint item_start = begin_part(bytes);
+            pack_struct(bytes, item);
+            end_part(bytes, item_start);
+        }
+    } else if (AT(GBytes *, value, field)) {
+        GBytes *data = AT(GBytes *, value, field);
+        g_byte_array_append(bytes, g_bytes_get_data(data, NULL), g_bytes_get_size(data));
     }
-    g_autoptr(GPtrArray) items = g_ptr_array_new();
-    EACH(void, item, AT(GPtrArray *, value, field))
-        g_ptr_array_add(items, to_variant(item));
-    return g_variant_new_array(SHAPE_TYPE, (GVariant **)items->pdata, items->len);
+    end_part(bytes, start);
 }
 
-/* Numbers and texts each travel in one array, since a GVariant for every field costs five times as much. */
-static GVariant *to_variant(const void *value)
+static void pack_struct(GByteArray *bytes, const void *value)
 {
     const Shape *shape = header_of(value)->shape;
     gint64 *numbers = g_newa(gint64, shape->count);
-    GVariant **rest = g_newa(GVariant *, shape->count);
-    GByteArray *texts = g_byte_array_sized_new(256);
-    size_t number_count = 0, rest_count = 0;
-    EACH_FIELD(field, shape) {
+    size_t count = 0;
+    EACH_FIELD(field, shape)
         if (is_numeric(field))
-            numbers[number_count++] = get_number(value, field);
-        else if (field->kind == FIELD_TEXT)
-            append_text(texts, AT(char *, value, field));
-        else
-            rest[rest_count++] = g_variant_new_variant(pack_compound(value, field));
-    }
-    GVariant *parts[] = {
-        g_variant_new_fixed_array(G_VARIANT_TYPE_INT64, numbers, number_count, sizeof(gint64)),
-        byte_string(g_byte_array_free_to_bytes(texts)),
-        g_variant_new_array(G_VARIANT_TYPE_VARIANT, rest, rest_count),
-    };
-    return g_variant_new_tuple(parts, G_N_ELEMENTS(parts));
+            numbers[count++] = get_number(value, field);
+    guint start = begin_part(bytes);
+    end_part(g_byte_array_append(bytes, (const guint8 *)numbers, count * sizeof *numbers), start);
+    start = begin_part(bytes);
+    EACH_FIELD(field, shape)
+        if (field->kind == FIELD_TEXT)
+            append_text(bytes, AT(char *, value, field));
+    end_part(bytes, start);
+    EACH_FIELD(field, shape)
+        if (field->kind > FIELD_TEXT)
+            pack_compound(bytes, value, field);
 }
 
-static void *from_variant(const Shape *shape, GVariant *variant);
-
-static void unpack_compound(void *value, const Field *field, GVariant *rest, size_t position)
+GBytes *shape_pack(const void *value)
 {
-    g_autoptr(GVariant) part = NULL;
-    if (position < g_variant_n_children(rest)) {
-        g_autoptr(GVariant) box = g_variant_get_child_value(rest, position);
-        part = g_variant_get_variant(box);
-    }
-    if (field->kind == FIELD_LIST) {
-        if (!part || !g_variant_is_of_type(part, G_VARIANT_TYPE("a(axayav)")) || !g_variant_n_children(part))
-            return;
+    GByteArray *bytes = g_byte_array_sized_new(512);
+    pack_struct(bytes, value);
+    return g_byte_array_free_to_bytes(bytes);
+}
+
+typedef struct {
+    const char *data;
+    size_t size;
+} Span;
+
+/* Takes so many bytes off the front, or all that there are. */
+static Span take(Span *from, size_t size)
+{
+    Span front = {from->data, MIN(size, from->size)};
+    *from = (Span){from->data + front.size, from->size - front.size};
+    return front;
+}
+
+static bool take_exactly(Span *from, void *to, size_t size)
+{
+    Span front = take(from, size);
+    return front.size == size && memcpy(to, front.data, size);
+}
+
+static Span take_part(Span *from)
+{
+    PartSize size = 0;
+    take_exactly(from, &size, sizeof size);
+    return take(from, size);
+}
+
+static void *unpack_struct(const Shape *shape, Span rest);
+
+static void unpack_compound(void *value, const Field *field, Span part)
+{
+    if (field->kind == FIELD_TEXTS) {
+        AT(GStrv, value, field) = texts_split(part.data, part.size);
+    } else if (field->kind == FIELD_BYTES) {
+        AT(GBytes *, value, field) = g_bytes_new(part.data, part.size);
+    } else if (part.size) {
         GPtrArray *list = AT(GPtrArray *, value, field) = shape_list();
-        for (size_t i = 0, count = g_variant_n_children(part); i < count; i++) {
-            g_autoptr(GVariant) item = g_variant_get_child_value(part, i);
-            g_ptr_array_add(list, from_variant(field->item, item));
-        }
-        return;
+        while (part.size)
+            g_ptr_array_add(list, unpack_struct(field->item, take_part(&part)));
     }
-    size_t size = 0;
-    const char *data = NULL;
-    if (part && g_variant_is_of_type(part, G_VARIANT_TYPE_BYTESTRING))
-        data = g_variant_get_fixed_array(part, &size, 1);
-    if (field->kind == FIELD_TEXTS)
-        AT(GStrv, value, field) = texts_split(data, size);
-    else
-        AT(GBytes *, value, field) = g_bytes_new(data, size);
 }
 
-static void *from_variant(const Shape *shape, GVariant *variant)
+static void *unpack_struct(const Shape *shape, Span rest)
 {
-    g_autoptr(GVariant) number_part = g_variant_get_child_value(variant, 0);
-    g_autoptr(GVariant) text_part = g_variant_get_child_value(variant, 1);
-    g_autoptr(GVariant) rest = g_variant_get_child_value(variant, 2);
-    size_t number_count, text_size, number_at = 0, text_at = 0, rest_at = 0;
-    const gint64 *numbers = g_variant_get_fixed_array(number_part, &number_count, sizeof(gint64));
-    const char *texts = g_variant_get_fixed_array(text_part, &text_size, 1);
+    Span numbers = take_part(&rest);
+    Span texts = take_part(&rest);
     void *value = shape_new(shape);
     EACH_FIELD(field, shape) {
-        if (is_numeric(field)) {
-            if (number_at < number_count)
-                set_number(value, field, numbers[number_at++]);
-        } else if (field->kind != FIELD_TEXT) {
-            unpack_compound(value, field, rest, rest_at++);
-        } else if (text_at < text_size) {
-            size_t length = strnlen(texts + text_at, text_size - text_at);
-            AT(char *, value, field) = length ? g_strndup(texts + text_at, length) : NULL;
-            text_at += length + 1;
+        gint64 number;
+        if (field->kind == FIELD_TEXT) {
+            size_t length = strnlen(texts.data, texts.size);
+            Span text = take(&texts, length + 1);
+            AT(char *, value, field) = length ? g_strndup(text.data, length) : NULL;
+        } else if (!is_numeric(field)) {
+            unpack_compound(value, field, take_part(&rest));
+        } else if (take_exactly(&numbers, &number, sizeof number)) {
+            set_number(value, field, number);
         }
     }
     return value;
 }
 
-GBytes *shape_pack(const void *value)
-{
-    g_autoptr(GVariant) variant = g_variant_ref_sink(to_variant(value));
-    return g_variant_get_data_as_bytes(variant);
-}
-
 void *shape_unpack(const Shape *shape, GBytes *packed)
 {
-    g_autoptr(GVariant) variant = g_variant_ref_sink(g_variant_new_from_bytes(SHAPE_TYPE, packed, false));
-    return from_variant(shape, variant);
+    return unpack_struct(shape, (Span){g_bytes_get_data(packed, NULL) ?: "", g_bytes_get_size(packed)});
 }
 
 static bool is_empty(const void *value, const Field *field)
@@ -316,8 +331,9 @@ guint64 shape_digest(const void *value)
         } else if (field->kind == FIELD_TEXT) {
             digest = mix(digest, AT(char *, value, field), strlen(AT(char *, value, field)));
         } else {
-            g_autoptr(GVariant) packed = g_variant_ref_sink(pack_compound(value, field));
-            digest = mix(digest, g_variant_get_data(packed), g_variant_get_size(packed));
+            g_autoptr(GByteArray) packed = g_byte_array_new();
+            pack_compound(packed, value, field);
+            digest = mix(digest, packed->data, packed->len);
         }
     }
     return digest;

@@ -56,9 +56,6 @@ struct Shape {
         return shape_new(&name##_shape);                                          \
     }
 
-/* The GVariant type of every packed struct: its numbers, its texts, and the rest. */
-#define SHAPE_TYPE G_VARIANT_TYPE("(axayav)")
-
 void *shape_new(const Shape *shape);
 void *shape_ref(const void *value);
 /* Accepts NULL. */
