@@ -1,4 +1,4 @@
 common = declare_dependency(
-  link_with: static_library('common', files('census.c', 'serve.c', 'tasks.c'), dependencies: protocol),
+  link_with: static_library('common', files('census.c', 'command.c', 'serve.c', 'tag.c', 'tasks.c'), dependencies: protocol),
   dependencies: protocol,
 )

@@ -4,7 +4,7 @@
 #include <pwd.h>
 #include <string.h>
 
-#include "backends/slurm/command.h"
+#include "backends/common/command.h"
 #include "backends/slurm/record.h"
 #include "backends/slurm/site.h"
 

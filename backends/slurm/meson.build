@@ -17,7 +17,6 @@ if libslurm.found()
       'sources': files(
         'accounting.c',
         'arrays.c',
-        'command.c',
         'control.c',
         'describe.c',
         'hooks.c',

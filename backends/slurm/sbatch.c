@@ -6,9 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "backends/common/command.h"
 #include "backends/options/spec.h"
 #include "backends/options/table.h"
-#include "backends/slurm/command.h"
 #include "backends/slurm/describe.h"
 #include "backends/slurm/load.h"
 #include "backends/slurm/request.h"

@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include "backends/common/command.h"
 #include "backends/slurm/request.h"
 
 #define RELEARN_AFTER (5 * G_TIME_SPAN_MINUTE)
@@ -134,16 +135,10 @@ ControllerSettings site_controller(void)
 
 char *site_program(const char *name, char **environment, GError **error)
 {
-    g_autofree char *path = g_strjoin(":", g_environ_getenv(environment, "PATH") ?: "",
-                                      g_getenv("PATH") ?: "", SLURM_PREFIX "/bin", NULL);
-    g_auto(GStrv) directories = g_strsplit(path, ":", -1);
-    for (char **directory = directories; *directory; directory++) {
-        g_autofree char *program = g_build_filename(*directory, name, NULL);
-        if (g_path_is_absolute(*directory) && access(program, X_OK) == 0)
-            return g_steal_pointer(&program);
-    }
-    fail(error, EINVAL, "Slurm's %s is not on the PATH", name);
-    return NULL;
+    char *program = command_find(name, environment, SLURM_PREFIX "/bin");
+    if (!program)
+        fail(error, EINVAL, "Slurm's %s is not on the PATH", name);
+    return program;
 }
 
 GStrv site_direct(GStrv environment)

@@ -6,7 +6,6 @@
 #include "backends/slurm/accounting.h"
 #include "backends/slurm/site.h"
 
-#define MARK "jobfs.tag."
 #define LAUNCH ".launch"
 
 typedef struct {
@@ -19,23 +18,13 @@ static GHashTable *searches; /* by tag */
 
 char *tag_mark(const char *tag, bool launch)
 {
-    return g_strconcat(MARK, tag, launch ? LAUNCH : "", NULL);
-}
-
-char *tag_in(const char *command)
-{
-    const char *mark = command ? strstr(command, MARK) : NULL;
-    if (!mark)
-        return NULL;
-    const char *start = mark + strlen(MARK);
-    size_t length = strspn(start, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS);
-    return length ? g_strndup(start, length) : NULL;
+    return g_strconcat(TAG_MARK, tag, launch ? LAUNCH : "", NULL);
 }
 
 bool tag_says_launch(const char *command)
 {
     g_autofree char *tag = tag_in(command);
-    return tag && g_str_has_prefix(strstr(command, MARK) + strlen(MARK) + strlen(tag), LAUNCH);
+    return tag && g_str_has_prefix(strstr(command, TAG_MARK) + strlen(TAG_MARK) + strlen(tag), LAUNCH);
 }
 
 static Search *search_for(const char *tag)

@@ -2,13 +2,12 @@
  * accounting. That leaves --comment to the user. */
 #pragma once
 
+#include "backends/common/tag.h"
 #include "backends/protocol/messages.h"
 
 /* A word or a directory name that carries the tag, and says whether the job runs its script as step 0.
  * The caller frees it. */
 char *tag_mark(const char *tag, bool launch);
-/* The tag in a command line, or NULL. The caller frees it. */
-char *tag_in(const char *command);
 bool tag_says_launch(const char *command);
 
 /* Notes that the answer to this submission has just been lost. */
