@@ -3,7 +3,16 @@ pmix = dependency('pmix', version: '>= 4.2', required: get_option('prrte'), incl
 if pmix.found()
   programs += {
     'jobfs-prrte': {
-      'sources': files('find.c', 'flight.c', 'mailbox.c', 'main.c', 'notice.c', 'runtime.c', 'summary.c'),
+      'sources': files(
+        'connection.c',
+        'find.c',
+        'flight.c',
+        'mailbox.c',
+        'main.c',
+        'notice.c',
+        'runtime.c',
+        'summary.c',
+      ),
       'dependencies': [runner],
     },
     'jobfs-pmix': {

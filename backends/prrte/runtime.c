@@ -1,31 +1,28 @@
-/* Keeps a jobfs-pmix running. */
+/* Keeps a connection open, and replaces it before it has grown large. */
 #include "backends/prrte/runtime.h"
 
-#include <glib-unix.h>
-#include <poll.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
 
-#include "backends/protocol/program.h"
+#include "backends/prrte/connection.h"
 #include "backends/prrte/find.h"
-#include "backends/supervisor/frames.h"
-#include "backends/supervisor/host.h"
 
 #define ATTACH_MS 8000
 #define RETRY_MS 500
 #define SLOWEST_RETRY_MS 4000
 #define REMEMBERED_ENDS 4096
+/* libpmix keeps some 60 kB for each spawn, and searches through all of them at the next. */
+#define SPAWNS_PER_CONNECTION 256
 
 static struct {
     const RuntimeHandlers *handlers;
-    char *setting, *uri_file, *version;
-    GPid tool; /* or 0 */
-    int fd;
-    guint watch, timer, retry_ms;
-    char *trouble;    /* NULL while it is attached */
-    Notice *attached; /* the last good one */
+    char *setting, *uri_file;
+    char *uri, *version; /* from that file, which may change or go while the runtime lives */
+    Connection *next;    /* while it attaches */
+    Connection *current; /* NULL unless the runtime is reachable */
+    Connection *last;    /* until its spawns are answered */
+    guint timer, retry_ms;
+    char *trouble;    /* why there is no current one */
+    Notice *attached; /* of the first connection since the last trouble */
     GHashTable *ends; /* PMIx job -> Notice */
     GQueue end_order; /* of Notice */
 } runtime;
@@ -34,20 +31,16 @@ static gboolean on_retry(void *data);
 
 void runtime_close(void)
 {
-    g_clear_handle_id(&runtime.watch, g_source_remove);
     g_clear_handle_id(&runtime.timer, g_source_remove);
-    if (!runtime.tool)
-        return;
-    close(runtime.fd);
-    kill(runtime.tool, SIGKILL);
-    waitpid(runtime.tool, NULL, 0);
-    runtime.tool = 0;
+    g_clear_pointer(&runtime.next, connection_close);
+    g_clear_pointer(&runtime.current, connection_close);
+    g_clear_pointer(&runtime.last, connection_close);
 }
 
 /* Takes over the text. */
 static void set_trouble(char *trouble)
 {
-    bool was_reachable = !runtime.trouble;
+    bool was_reachable = runtime.current;
     runtime_close();
     g_free(runtime.trouble);
     runtime.trouble = trouble;
@@ -69,11 +62,13 @@ static gboolean on_silence(void *data G_GNUC_UNUSED)
 }
 
 /* The second line of the file is the release of the runtime's libpmix. */
-static void read_version(void)
+static void read_uri_file(const char *path)
 {
     g_autofree char *text = NULL;
-    g_file_get_contents(runtime.uri_file, &text, NULL, NULL);
+    g_file_get_contents(path, &text, NULL, NULL);
     g_auto(GStrv) lines = g_strsplit(text ?: "", "\n", 3);
+    shape_set_text(&runtime.uri_file, path);
+    shape_set_text(&runtime.uri, lines[0] ?: "");
     g_free(runtime.version);
     runtime.version = lines[0] && lines[1]
                           ? g_strconcat("prrte with pmix ", lines[1] + (*lines[1] == 'v'), NULL)
@@ -89,87 +84,63 @@ static void remember_end(const Notice *notice)
         g_hash_table_remove(runtime.ends, ((Notice *)g_queue_pop_head(&runtime.end_order))->job);
 }
 
-static gboolean on_readable(int fd, GIOCondition condition G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+static void take_next(const Notice *attached)
 {
-    g_autoptr(Notice) notice = frame_read_as(fd, &notice_shape);
+    g_clear_handle_id(&runtime.timer, g_source_remove);
+    runtime.last = runtime.current;
+    runtime.current = g_steal_pointer(&runtime.next);
+    if (runtime.last)
+        return;
+    g_clear_pointer(&runtime.trouble, g_free);
+    shape_unref(runtime.attached);
+    runtime.attached = shape_ref(attached);
+    runtime.handlers->changed();
+}
+
+/* Every connection is told of every end, so none is missed when one replaces another. */
+static void on_notice(const Notice *notice)
+{
     if (!notice) {
         blame("the connection has closed");
     } else if (notice->kind == NOTICE_ATTACHED && notice->error) {
         blame(notice->error);
     } else if (notice->kind == NOTICE_ATTACHED) {
-        g_clear_handle_id(&runtime.timer, g_source_remove);
-        g_clear_pointer(&runtime.trouble, g_free);
-        shape_unref(runtime.attached);
-        runtime.attached = shape_ref(notice);
-        read_version();
-        runtime.handlers->changed();
+        take_next(notice);
     } else if (notice->kind == NOTICE_SPAWNED) {
         runtime.handlers->told(notice);
     } else if (notice->job && !runtime_end_of(notice->job)) {
         remember_end(notice);
         runtime.handlers->told(notice);
     }
-    return G_SOURCE_CONTINUE;
-}
-
-/* The variables that a runtime gives its ranks would make the tool take itself for one. */
-static GStrv tool_environment(void)
-{
-    g_auto(GStrv) all = g_get_environ();
-    g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
-    for (char **entry = all; *entry; entry++)
-        if (!g_str_has_prefix(*entry, "PMIX_") || g_str_has_prefix(*entry, "PMIX_MCA_"))
-            g_strv_builder_add(kept, *entry);
-    return g_strv_builder_end(kept);
-}
-
-static bool start_tool(GError **error)
-{
-    char *uri_file = find_uri_file(runtime.setting, error);
-    if (!uri_file)
-        return false;
-    g_free(runtime.uri_file);
-    runtime.uri_file = uri_file;
-    int pair[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0)
-        return fail_errno(error, "cannot start jobfs-pmix");
-    g_auto(Descriptor) theirs = pair[1];
-    g_autofree char *program = program_path("pmix");
-    g_auto(GStrv) environment = tool_environment();
-    /* libpmix complains at each attempt that fails. */
-    GSpawnFlags flags = G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL;
-    if (!g_spawn_async_with_pipes_and_fds(NULL, (const char *[]){program, uri_file, NULL},
-                                          (const char *const *)environment, flags, NULL, NULL, -1, -1, -1,
-                                          &theirs, (const int[]){TOOL_SOCKET}, 1, &runtime.tool, NULL, NULL,
-                                          NULL, error)) {
-        close(pair[0]);
-        return false;
-    }
-    runtime.fd = pair[0];
-    socket_limit_waits(runtime.fd);
-    runtime.watch = g_unix_fd_add(runtime.fd, G_IO_IN, on_readable, NULL);
-    runtime.timer = g_timeout_add(ATTACH_MS, on_silence, NULL);
-    return true;
+    if (runtime.last && !connection_unanswered(runtime.last))
+        g_clear_pointer(&runtime.last, connection_close);
 }
 
 static gboolean on_retry(void *data G_GNUC_UNUSED)
 {
     g_autoptr(GError) error = NULL;
     runtime_close();
-    if (!start_tool(&error))
+    g_autofree char *uri_file = find_uri_file(runtime.setting, &error);
+    if (uri_file) {
+        read_uri_file(uri_file);
+        runtime.next = connection_open(runtime.uri, on_notice, &error);
+    }
+    if (runtime.next)
+        runtime.timer = g_timeout_add(ATTACH_MS, on_silence, NULL);
+    else
         set_trouble(g_strdup(error->message));
     return G_SOURCE_REMOVE;
 }
 
 bool runtime_is_other(const char *setting)
 {
-    return runtime.handlers && !runtime.trouble && g_strcmp0(setting, runtime.setting) != 0 &&
+    return runtime.current && g_strcmp0(setting, runtime.setting) != 0 &&
            g_strcmp0(setting, runtime.uri_file) != 0;
 }
 
 void runtime_choose(const char *setting, const RuntimeHandlers *handlers)
 {
-    if (runtime.handlers && !runtime.trouble && !runtime_is_other(setting))
+    if (runtime.current && !runtime_is_other(setting))
         return;
     if (!runtime.ends)
         runtime.ends = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)shape_unref);
@@ -177,11 +148,7 @@ void runtime_choose(const char *setting, const RuntimeHandlers *handlers)
     shape_set_text(&runtime.setting, setting);
     shape_set_text(&runtime.trouble, "the PRRTE runtime has not answered yet");
     on_retry(NULL);
-    if (!runtime.tool)
-        return;
-    if (poll(&(struct pollfd){.fd = runtime.fd, .events = POLLIN}, 1, ATTACH_MS) > 0)
-        on_readable(runtime.fd, G_IO_IN, NULL);
-    else
+    if (runtime.next && !connection_await(runtime.next, ATTACH_MS))
         on_silence(NULL);
 }
 
@@ -226,9 +193,9 @@ bool runtime_spawn(const Spawn *spawn, GError **error)
 {
     if (!runtime_is_reachable(error))
         return false;
-    /* The main loop then finds the connection closed. */
-    if (!frame_write(runtime.fd, 0, spawn))
-        shutdown(runtime.fd, SHUT_RDWR);
+    connection_spawn(runtime.current, spawn);
+    if (connection_spawns(runtime.current) >= SPAWNS_PER_CONNECTION && !runtime.next && !runtime.last)
+        runtime.next = connection_open(runtime.uri, on_notice, NULL);
     return true;
 }
 

@@ -18,7 +18,7 @@ bool runtime_is_reachable(GError **error);
 
 /* Of Node, as last known; the caller frees the list. */
 GPtrArray *runtime_hosts(void);
-/* The same for its release and the file that it was found by; NULL until it has been reached. */
+/* The same for its release and the file that it was found by; NULL until one has been found. */
 const char *runtime_version(void);
 const char *runtime_uri_file(void);
 

@@ -1,4 +1,4 @@
-/* jobfs-pmix URI_FILE: a PMIx tool that spawns what it is asked to, and tells of ends. It lasts as long as
+/* jobfs-pmix URI: a PMIx tool that spawns what it is asked to, and tells of ends. It lasts as long as
  * its connection, so libpmix's threads, blocking calls and growth stay out of the queue.
  *
  * It never asks the runtime to signal or kill: PRRTE 3.0 sends a signal to the ranks of all its jobs, and
@@ -203,9 +203,8 @@ static GStrv list_jobs(void)
     return jobs;
 }
 
-static void attach(const char *uri_file)
+static void attach(const char *uri)
 {
-    g_autofree char *uri = g_strconcat("file:", uri_file, NULL);
     pmix_info_t server = {0};
     PMIx_Info_load(&server, PMIX_SERVER_URI, uri, PMIX_STRING);
     pmix_proc_t self;
