@@ -7,7 +7,8 @@ round=$(cat "$checkpoint" 2>/dev/null || echo 0)
 
 while [ "$round" -lt 20 ]; do
   round=$((round + 1))
-  ${WORK_COMMAND:-sleep 1}
+  # On some backends the signal reaches the script's children too, and the round must not be cut short.
+  (trap '' USR1 && ${WORK_COMMAND:-sleep 1})
   echo "round $round"
   if [ -n "${stopping-}" ]; then
     echo "$round" >"$checkpoint"

@@ -54,7 +54,8 @@ def start_pilot(mount: Mount) -> Path:
 
 def run_step(pilot: Path, text: str) -> None:
     (pilot / "submit/task").write_text(text)
-    assert (pilot / "named/task/wait/ok").read_text() == "ok\n"
+    ended = (pilot / "named/task/wait/end").read_text()
+    assert "\tdone\t" in ended, (pilot / "named/task/events").read_text()
 
 
 def steps_beside(pilot: Path, *peer: Word) -> tuple[list[float], list[float]]:
