@@ -14,8 +14,9 @@
 #include "backends/supervisor/tree.h"
 
 /* In milliseconds, as are all times here. */
-#define LAST_WORDS 8000 /* for the ranks of a PMIx job that is gone to kill what is left, and say so */
-#define VERDICT 1000    /* for the runtime to say which rank was to blame */
+#define LAST_WORDS 8000        /* for the ranks of a PMIx job that is gone to kill what is left, and say so */
+#define VERDICT 1000           /* for the runtime to say which rank was to blame */
+#define LONGEST_VERDICT 120000 /* the same, if the result hangs on it */
 #define QUICKEST_LOOK 10
 #define SLOWEST_LOOK 250
 
@@ -220,8 +221,8 @@ static Record *judge(Flight *flight, Tally sum)
     gint64 gone = lasted(&flight->gone_since,
                          end || flight->refusal || (flight->inherited && !runtime_had(flight->job)));
     gint64 silent = lasted(&flight->silent_since, sum.final == size);
-    bool complete = silent >= 0 && (end || !flight->launch->ranked ||
-                                    (silent >= VERDICT && (sum.done < size || gone >= 2 * VERDICT)));
+    bool hopeless = sum.done < size || gone >= VERDICT;
+    bool complete = silent >= (end || !flight->launch->ranked ? 0 : hopeless ? VERDICT : LONGEST_VERDICT);
     if (!complete && gone < LAST_WORDS)
         return NULL;
     if (silent < 0)

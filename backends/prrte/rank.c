@@ -1,5 +1,5 @@
 /* jobfs-rank MAILBOX RUNNER_HOST: what the runtime starts for each rank. It supervises the rank's program,
- * and records its true result, which the runtime does not keep.
+ * and records its true result, which the runtime does not keep. Without arguments it does nothing.
  *
  * The runtime kills its children a moment after warning them, which would leave the program behind. So the
  * child only waits, and the supervisor is a process of its own that sees the end through. */
@@ -18,6 +18,7 @@
 #include "backends/supervisor/tree.h"
 
 #define LOOK_MS 250
+#define KNOWN_MS 5000
 
 static struct {
     const char *mailbox;
@@ -152,14 +153,17 @@ static int await(pid_t supervisor)
     return EXIT_FAILURE;
 }
 
-int main(int argc, char **argv)
+/* PRRTE loses a child for good if it exits before the thread that forked it has noted its pid. That thread
+ * next closes its copy of the child's standard error. */
+static void wait_to_be_known(void)
 {
-    guint64 number;
-    if (argc != 3 ||
-        !g_ascii_string_to_unsigned(g_getenv("PMIX_RANK") ?: "", 10, 0, G_MAXINT, &number, NULL)) {
-        g_printerr("jobfs-rank is started by PRRTE, not by hand\n");
-        return EXIT_FAILURE;
-    }
+    g_auto(Descriptor) reader = open("/proc/self/fd/2", O_RDONLY | O_NONBLOCK);
+    if (reader >= 0 && close(STDERR_FILENO) == 0)
+        poll(&(struct pollfd){.fd = reader}, 1, KNOWN_MS);
+}
+
+static int run_rank(const char *mailbox, const char *runner_host, guint number)
+{
     /* A signal that some tool sends to its own job reaches every rank of the runtime. */
     sigset_t others;
     sigfillset(&others);
@@ -167,9 +171,9 @@ int main(int argc, char **argv)
     sigprocmask(SIG_SETMASK, &others, NULL);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 
-    rank.mailbox = argv[1];
+    rank.mailbox = mailbox;
     rank.number = number;
-    rank.near = g_str_equal(argv[2], g_get_host_name());
+    rank.near = g_str_equal(runner_host, g_get_host_name());
     rank.launch = mailbox_begin(rank.mailbox);
     if (!rank.launch || !rank.launch->processes || number >= rank.launch->processes->len)
         return EXIT_FAILURE;
@@ -177,5 +181,19 @@ int main(int argc, char **argv)
     rank.word->reports = shape_list();
     rank.word->job = g_strdup(g_getenv("PMIX_NAMESPACE"));
     pid_t self = getpid(), supervisor = fork();
-    return supervisor == 0 ? supervise(self) : await(supervisor);
+    if (supervisor == 0)
+        exit(supervise(self));
+    return await(supervisor);
+}
+
+int main(int argc, char **argv)
+{
+    guint64 number;
+    if (!g_ascii_string_to_unsigned(g_getenv("PMIX_RANK") ?: "", 10, 0, G_MAXINT, &number, NULL)) {
+        g_printerr("jobfs-rank is started by PRRTE, not by hand\n");
+        return EXIT_FAILURE;
+    }
+    int status = argc == 3 ? run_rank(argv[1], argv[2], number) : EXIT_SUCCESS;
+    wait_to_be_known();
+    return status;
 }

@@ -99,6 +99,9 @@ static void conclude(Record *sum, State state, gint64 status, char *reason)
 /* The rank that stopped first, among those that ended badly for a reason of their own; or -1. */
 static int find_culprit(const GPtrArray *words, const Notice *end)
 {
+    /* Finalizing is collective. So if the runtime ended the job over one rank's use of MPI, rather than for a
+     * signal, any that had succeeded by then had not finalized, and may be why that one gave up. */
+    bool unfinalized = end && end->rank >= 0 && end->code < 128;
     int culprit = -1;
     gint64 earliest = G_MAXINT64;
     for (int rank = 0; rank < (int)words->len; rank++) {
@@ -106,7 +109,7 @@ static int find_culprit(const GPtrArray *words, const Notice *end)
         if (!has_ended(word) || word->stopped_at >= earliest)
             continue;
         const Record *report = word_report(word);
-        if ((end && end->rank == rank) || (report->state != STATE_DONE && !is_bystander(report))) {
+        if ((end && end->rank == rank) || (report->state == STATE_DONE ? unfinalized : !is_bystander(report))) {
             culprit = rank;
             earliest = word->stopped_at;
         }

@@ -8,6 +8,7 @@
 #include <pmix_tool.h>
 #include <sys/socket.h>
 
+#include "backends/protocol/program.h"
 #include "backends/prrte/notice.h"
 #include "backends/supervisor/frames.h"
 
@@ -176,11 +177,12 @@ static GPtrArray *read_hosts(const char *allocation)
 static GPtrArray *list_hosts(void)
 {
     g_autoptr(Spawn) spawn = spawn_new();
-    spawn->command = g_strdupv((char *[]){"/bin/true", NULL});
+    g_autofree char *program = program_path("rank");
+    spawn->command = g_strdupv((char *[]){program, NULL});
     g_autoptr(Request) request = request_new(spawn, true);
     pmix_proc_t all = {.rank = PMIX_RANK_WILDCARD};
     insist(PMIx_Spawn(request->job, G_N_ELEMENTS(request->job), &request->app, 1, all.nspace),
-           "it cannot start a process");
+           "it cannot start jobfs-rank");
     hurry(TCP_QUICKACK);
     pmix_status_t status = PMIx_IOF_pull(&all, 1, NULL, 0, PMIX_FWD_STDOUT_CHANNEL, on_output, NULL, NULL);
     insist(MIN(status, PMIX_SUCCESS), "it passes on no output");
