@@ -1,0 +1,55 @@
+/* Words each of sbatch's kinds of dependency for LSF. */
+#include "backends/lsf/depend.h"
+
+#include <string.h>
+
+#include "backends/lsf/load.h"
+#include "backends/options/dependency.h"
+
+static const char *const tests[AFTER_COUNT] = {
+    [AFTER_START] = "started",
+    [AFTER_ANY] = "ended",
+    [AFTER_OK] = "done",
+    [AFTER_NOT_OK] = "exit",
+};
+
+/* LSF's ID for a job or task. */
+static char *find_target(const Condition *condition, GError **error)
+{
+    if (!strchr(condition->id, '_') && condition->kind != AFTER_NOT_OK)
+        return g_strdup(condition->id);
+    g_autoptr(Load) load = load_new();
+    g_auto(GStrv) bases = load_bases((char *[]){condition->id, NULL});
+    if (!load_jobs(load, bases, false, error))
+        return NULL;
+    for (guint i = 0; i < load->records->len; i++)
+        if (g_str_equal(((Record *)load->records->pdata[i])->id, condition->id))
+            return g_strdup(((Report *)load->reports->pdata[i])->id);
+    /* LSF's exit() of an array waits for every element to fail. */
+    fail(error, ENOTSUP, "names %s, which LSF does not list as one job or task", condition->id);
+    return NULL;
+}
+
+char *depend_translate(const char *text, GError **error)
+{
+    g_autoptr(Dependency) dependency = dependency_parse(text, error);
+    if (!dependency)
+        return NULL;
+    g_autoptr(GString) words = g_string_new(NULL);
+    EACH(Condition, condition, dependency->conditions) {
+        if (!tests[condition->kind] || condition->minutes) {
+            fail(error, ENOTSUP,
+                 "is not for LSF, which has after, afterany, afterok and afternotok without a delay");
+            return NULL;
+        }
+        g_autofree char *target = find_target(condition, error);
+        if (!target)
+            return NULL;
+        g_string_append_printf(words, "%s%s(%s)",
+                               !words->len       ? ""
+                               : dependency->any ? " || "
+                                                 : " && ",
+                               tests[condition->kind], target);
+    }
+    return g_strdup(words->str);
+}
