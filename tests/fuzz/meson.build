@@ -1,5 +1,7 @@
 # libFuzzer targets, which `tests/fuzz/run` builds with clang. Other builds only compile them, to keep them alive.
 fuzz_targets = {
+  'commands': [model_parts],
+  'lsf': [lsf_parts],
   'messages': [common],
   'options': [options],
 }
