@@ -160,6 +160,8 @@ Command *command_parse(const char *line, Target target, GError **error)
         fail(&flaw, E2BIG, "a command may have at most %d bytes", MAX_COMMAND_BYTES);
     else if (parse(command, target, &flaw))
         return g_steal_pointer(&command);
+    else
+        g_prefix_error(&flaw, "%s: ", command->line);
     g_propagate_error(error, g_steal_pointer(&flaw));
     return NULL;
 }

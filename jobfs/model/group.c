@@ -77,16 +77,16 @@ static gint64 room(const Group *group)
     return group->max_running ? group->max_running - (set->live.length - set->at_group_gate) : G_MAXINT64;
 }
 
-bool group_is_full(const Group *group)
+bool group_holds_back(const Group *group, bool held)
 {
-    return room(group) <= 0 || group->subject.set->at_group_gate;
+    return room(group) <= 0 || group->subject.set->at_group_gate || (held && group->max_running);
 }
 
 static void balance(Group *group)
 {
     const Set *set = group->subject.set;
     for (GList *link = set->live.head; link && set->at_group_gate && room(group) > 0; link = link->next)
-        if (((Job *)link->data)->marks & MARK_GROUP_GATE)
+        if ((((Job *)link->data)->marks & (MARK_GROUP_GATE | MARK_USER_HOLD)) == MARK_GROUP_GATE)
             gate_open(link->data, MARK_GROUP_GATE, 0);
     for (GList *link = set->live.tail; link && room(group) < 0 && set->unstarted > set->at_group_gate;
          link = link->prev) {

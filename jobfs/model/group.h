@@ -21,8 +21,9 @@ Group *group_restore(const GroupRow *row);
 void group_drop(Group *group, Job *job);
 
 void group_set_limit(Group *group, gint64 max_running);
-/* Whether a job that is submitted to it now has to be held back. */
-bool group_is_full(const Group *group);
+/* Whether a job that is submitted to it now has to be held back. One that its user holds gets its turn
+ * only when they release it. */
+bool group_holds_back(const Group *group, bool held);
 /* Releases, soon, as many members as the limit allows. */
 void group_review(Group *group);
 /* A job has left a group. */

@@ -191,7 +191,7 @@ static bool prepare(Submission *submission, const Order *order, Record *record, 
     }
     if (job->subject.owner->unanswered.length > MAX_UNANSWERED)
         return fail(error, EAGAIN, "%d submissions are waiting for the scheduler already", MAX_UNANSWERED);
-    g_clear_pointer(&spec->options, g_ptr_array_unref);
+    g_clear_pointer(&spec->script, g_bytes_unref);
     if (!(spec->script = script_clean(order->written, error)) ||
         !options_gather(spec, order->written, order->command, error))
         return false;
@@ -211,10 +211,11 @@ static bool prepare(Submission *submission, const Order *order, Record *record, 
     }
     if (!block_admit(job, spec->options, record, error))
         return false;
-    if (holder->kind == KIND_GROUP && group_is_full((Group *)holder))
+    bool held = options_find(spec->options, "hold");
+    if (holder->kind == KIND_GROUP && group_holds_back((Group *)holder, held))
         job->marks |= MARK_GROUP_GATE;
     if (job->marks & (MARK_GROUP_GATE | MARK_BLOCK_GATE)) {
-        job->marks |= MARK_HELD_BACK | (options_find(spec->options, "hold") ? MARK_USER_HOLD : 0);
+        job->marks |= MARK_HELD_BACK | (held ? MARK_USER_HOLD : 0);
         options_set(spec->options, "hold", NULL);
     }
     return true;

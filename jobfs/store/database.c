@@ -216,6 +216,7 @@ bool database_open(const char *path, GError **error)
     int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (fd < 0)
         return fail_errno(error, "%s", path);
+    bool fresh = lseek(fd, 0, SEEK_END) == 0;
     close(fd);
     statements = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finalize);
     /* An exclusive lock keeps the log's index in this process's memory, which is what makes it safe on NFS.
@@ -224,7 +225,7 @@ bool database_open(const char *path, GError **error)
         sqlite3_exec(database, "PRAGMA locking_mode = EXCLUSIVE; PRAGMA temp_store = MEMORY", NULL, NULL,
                      NULL))
         return schema_fail(database, error);
-    if (sqlite3_exec(database, "PRAGMA auto_vacuum = INCREMENTAL", NULL, NULL, NULL) != SQLITE_OK)
+    if (fresh && sqlite3_exec(database, "PRAGMA auto_vacuum = INCREMENTAL", NULL, NULL, NULL) != SQLITE_OK)
         return schema_fail(database, error);
     if (!schema_migrate(database, schema_steps, error))
         return false;

@@ -24,6 +24,7 @@ typedef struct {
     GByteArray *script;
     GError *flaw;
     Writer writer; /* the youngest */
+    gint64 last_key; /* of any job, when it was opened */
     pid_t opener, examined;
     char first_closer[sizeof(Closer){0}.program];
     unsigned inquiries;
@@ -74,6 +75,7 @@ static void begin_draft(Call *call, const GError *late G_GNUC_UNUSED)
         draft->identity = call_identity(call);
         draft->script = g_byte_array_new();
         draft->opener = call->pid;
+        draft->last_key = ledger->last_key;
         call->user->drafts++;
         name_hold(set_of(draft), draft->handle.place->name);
     }
@@ -245,7 +247,11 @@ static void on_closer_known(void *data, const GError *error G_GNUC_UNUSED)
 /* `touch` opens a file and writes nothing, as `>` and `cp` may; but those ask for it to be empty or new. */
 static bool is_meant(const Draft *draft)
 {
-    return draft->script && (draft->script->len || draft->flaw || (draft->handle.flags & (O_TRUNC | O_EXCL)));
+    if (!draft->script || draft->script->len || draft->flaw)
+        return draft->script != NULL;
+    /* uutils' cp opens the file twice, and closes the one that it has not written to last. */
+    const Job *job = name_find(set_of(draft), draft->handle.place->name)->job;
+    return (draft->handle.flags & (O_TRUNC | O_EXCL)) && !(job && job->subject.key > draft->last_key);
 }
 
 static void flush_draft(Call *call)

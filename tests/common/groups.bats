@@ -73,9 +73,9 @@ setup() {
     send "$GROUP/submit/$name" "echo + >>turns; $GATE; echo - >>turns"
   done
   eventually holds turns $'+\n+'
-  holds "$GROUP/named/c/state" held
+  holds "$GROUP/named/c/state" pending
   remount_jobfs
-  holds "$GROUP/named/d/state" held
+  holds "$GROUP/named/d/reason" max-running
   open_gate
   holds "$GROUP/wait/ok" ok
   assert_equal "$(most_at_once turns)" 2
@@ -87,6 +87,8 @@ setup() {
   submit "$GROUP/submit/free" true
   ends_as "$JOB" 'done'
   holds "$GROUP/named/held/state" held
+  tell "$GROUP" release
+  holds "$GROUP/wait/ok" ok
 }
 
 @test "forget drops the ended members, and rmdir needs none to be live" {

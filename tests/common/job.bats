@@ -150,7 +150,10 @@ READERS=(gnu busybox uutils head bash dash python)
     background read_with "$reader" "$M/named/good/wait/ok" >"$reader.out"
   done
   for reader in "${READERS[@]}" shutil; do
-    not read_with "$reader" "$M/named/bad/wait/ok"
+    run --separate-stderr read_with "$reader" "$M/named/bad/wait/ok"
+    assert_output ''
+    # Debian 12's uutils cat takes any read error for the end of the file.
+    [[ $reader == uutils ]] || assert_failure
   done
   eventually matches "$M/status" '^waiters 8$'
   tell "$M/named/good" release

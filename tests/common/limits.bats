@@ -6,10 +6,14 @@ load ../lib/jobfs
 
 # open_until_refused PATTERN FLAGS: opens PATTERN with 0, 1... for {}, and prints how many opened, and the error.
 open_until_refused() {
-  prlimit --nofile=20100 timeout "$DEADLINE" python3 - "$@" <<'PROGRAM'
+  timeout "$DEADLINE" python3 - "$@" <<'PROGRAM'
 import errno, itertools, os, sys
 flags = {"read": os.O_RDONLY, "create": os.O_WRONLY | os.O_CREAT}[sys.argv[2]]
 for count in itertools.count():
+    if count % 900 == 899:  # a process may have only so many, so another goes on
+        if os.fork():
+            sys.exit(os.wait()[1])
+        os.closerange(3, 1000)
     try:
         os.open(sys.argv[1].format(count), flags)
     except OSError as error:

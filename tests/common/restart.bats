@@ -116,7 +116,7 @@ load ../lib/jobfs
   backend=$(status_of backend_pid)
   kill -STOP "$backend"
   background send doubtful 'echo run >>runs'
-  eventually compgen -G "$M/jobs/s[0-9]*"
+  eventually matches "$M/queue" '^s[0-9]+ .* doubtful$'
   kill -KILL "$backend"
   DEADLINE=120 run -0 show "$M/named/doubtful/wait/end"
   assert_output --regexp $'\t(lost|rejected)\t125\t'

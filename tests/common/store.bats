@@ -71,8 +71,8 @@ keeps_its_hands_off() {
   holds "$M/named/before/exit" 2
 
   rm small/filler
-  eventually submit after 'echo fine'
-  prints "$JOB" fine
+  eventually send after 'echo fine'
+  prints "$M/named/after" fine
   eventually matches "$M/status" '^store ok$'
   remount_jobfs
   holds "$M/named/before/exit" 2

@@ -18,7 +18,7 @@ expect() {
   else
     mktemp -p barrier >last
     eventually matches seen "^CREATE $(cat last)"
-    not matches seen "$pattern"
+    not matches seen "$pattern" 2>/dev/null
   fi
 }
 
@@ -132,7 +132,7 @@ steps_come() {
 # Runs entr on the job's state, and changes that.
 change_under_entr() {
   submit changing true --hold
-  background entr -n -s 'cat "$JOB/state"' <<<"$JOB/state" >ran
+  background entr -a -n -s 'cat "$JOB/state"' <<<"$JOB/state" >ran
   eventually matches ran '^held$'
   tell "$JOB" cancel
 }
