@@ -8,8 +8,8 @@
 #include "jobfs/fuse/session.h"
 #include "jobfs/model/model.h"
 
-/* How long submissions that have been accepted may take to reach the scheduler after an unmount. */
-#define DRAIN_SECONDS 60
+/* After an unmount, submissions go on to the scheduler until it has answered none for this long. */
+#define DRAIN_SECONDS 5
 
 static GMainLoop *loop;
 static GError *failure;
@@ -21,14 +21,18 @@ static void on_drained(void *data G_GNUC_UNUSED, const GError *error G_GNUC_UNUS
 
 static gboolean on_overdue(void *data)
 {
-    on_drained(data, NULL);
-    return G_SOURCE_REMOVE;
+    static unsigned before;
+    if (before == model_unanswered())
+        on_drained(data, NULL);
+    before = model_unanswered();
+    return G_SOURCE_CONTINUE;
 }
 
 static void stop(void)
 {
+    static guint timer;
     session_end();
-    g_timeout_add_seconds(DRAIN_SECONDS, on_overdue, NULL);
+    timer = timer ? timer : g_timeout_add_seconds(DRAIN_SECONDS, on_overdue, NULL);
     model_drain(on_drained, NULL);
 }
 

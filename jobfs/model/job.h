@@ -28,7 +28,7 @@ typedef enum {
     MARK_BOOT_FAILED = BIT(6),
     MARK_RETRIED = BIT(7),
     MARK_APPENDS = BIT(8),  /* --open-mode=append */
-    MARK_LAUNCHED = BIT(9), /* a step that jobfs started, whose result only its user's worker knows */
+    MARK_LAUNCHED = BIT(9), /* on a shared mount, a step whose result only its user's worker knows */
     MARK_PARTIAL = BIT(10), /* an array that may have had tasks that were never seen */
 } Mark;
 

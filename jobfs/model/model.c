@@ -160,6 +160,14 @@ void model_drain(Done done, void *data)
     join_done(join, NULL);
 }
 
+unsigned model_unanswered(void)
+{
+    unsigned count = 0;
+    EACH_VALUE(User, user, users)
+        count += user->unanswered.length;
+    return count;
+}
+
 void model_close(void)
 {
     store_close();

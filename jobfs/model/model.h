@@ -9,4 +9,5 @@ bool model_open(GError **error);
 void model_start(Done ready, void *data);
 /* Calls `done` once every submission is answered and stored. */
 void model_drain(Done done, void *data);
+unsigned model_unanswered(void);
 void model_close(void);

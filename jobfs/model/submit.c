@@ -5,6 +5,7 @@
 
 #include "backends/options/script.h"
 #include "backends/options/spec.h"
+#include "jobfs/base/config.h"
 #include "jobfs/link/link.h"
 #include "jobfs/model/after.h"
 #include "jobfs/model/block.h"
@@ -204,7 +205,7 @@ static bool prepare(Submission *submission, const Order *order, Record *record, 
         job->marks |= MARK_APPENDS;
     if (job->parent) {
         spec->parent = job_latest_id(job->parent);
-        job->marks |= MARK_LAUNCHED;
+        job->marks |= config.shared ? MARK_LAUNCHED : 0;
         return job->parent->latest->state == STATE_RUNNING ||
                fail(error, EBUSY, "job %s is %s, and only a running job can launch a step", spec->parent,
                     state_names[job->parent->latest->state]);

@@ -29,13 +29,16 @@ static bool wait_for_lock(int fd, const char *path, GError **error)
         g_autofree char *text = NULL;
         g_auto(GStrv) holder = g_strsplit(g_file_get_contents(path, &text, NULL, NULL) ? text : "", "\n", 4);
         bool named = g_strv_length(holder) == 4, late = g_get_monotonic_time() > deadline;
-        if (named && (late || !g_str_equal(holder[0], g_get_host_name()) || is_mounted(holder[2])))
+        if (named && (!g_str_equal(holder[0], g_get_host_name()) || is_mounted(holder[2])))
             return fail(error, EBUSY,
                         "%s is in use by the jobfs at %s (pid %s on %s); use that mount, or give this "
                         "one its own state=",
                         config.state, holder[2], holder[1], holder[0]);
         if (late)
-            return fail(error, EBUSY, "%s is in use by another jobfs", config.state);
+            return fail(error, EBUSY,
+                        "%s is in use by a jobfs that has been unmounted, and is still handing its "
+                        "submissions to the scheduler; try again shortly",
+                        config.state);
         g_usleep(5 * MILLISECONDS);
     }
     return true;

@@ -23,7 +23,7 @@ typedef struct {
     const Identity *identity; /* set while it holds its name */
     GByteArray *script;
     GError *flaw;
-    Writer writer; /* the youngest */
+    Writer writer;   /* the youngest */
     gint64 last_key; /* of any job, when it was opened */
     pid_t opener, examined;
     char first_closer[sizeof(Closer){0}.program];

@@ -57,11 +57,12 @@ leave_test() {
     end_all_jobs
     unmount_jobfs || failed=1
   fi
-  if compgen -G "$REPORTS/*" >/dev/null; then
+  # The leak check also writes a line when a thread ends just as it begins.
+  if grep -qsv 'Unable to get registers' "$REPORTS"/*; then
     head -n 60 "$REPORTS"/*
-    rm -f "$REPORTS"/*
     failed=1
   fi
+  rm -f "$REPORTS"/*
   return $failed
 }
 
