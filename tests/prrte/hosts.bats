@@ -6,7 +6,10 @@ load mpi
 
 setup_file() {
   export BACKEND_OPTIONS=dvm=$BATS_FILE_TMPDIR/uri
-  PRTE_MCA_plm_ssh_agent=$SOURCE/tests/prrte/remote-shell PRTE_MCA_prte_if_include=lo \
+  # PRRTE's daemons will not use lo. This interface leads nowhere, in the test's own network.
+  ip link add hosts up type bridge
+  ip address add 127.1.0.1/24 dev hosts
+  PRTE_MCA_plm_ssh_agent=$SOURCE/tests/prrte/remote-shell \
     start_runtime "$BATS_FILE_TMPDIR/uri" '' left:2,right:3
   build_sum "$(PATH=${PRTE%/*}:$PATH command -v mpicc)"
 }

@@ -91,6 +91,7 @@ setup_file() {
 }
 
 @test "a job's script is no rank, so it may use prun itself" {
-  submit outer "${PRTE%/*}/prun --allow-run-as-root --dvm-uri file:$CLUSTER/uri --bind-to none -n 2 $SUM"
+  submit outer "${PRTE%/*}/prun --allow-run-as-root --dvm-uri file:$CLUSTER/uri --bind-to none -n 2 $SUM" \
+    --error=errors
   prints "$JOB" '2 ranks add up to 1'
 }

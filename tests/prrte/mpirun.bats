@@ -8,6 +8,7 @@ load mpi
 MPIRUN='mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none -n 3'
 
 setup_file() {
+  export OMPI_MCA_oob_tcp_if_include=lo
   start_backend
   build_sum mpicc.openmpi
 }
