@@ -125,7 +125,8 @@ SHAPE(Record, record,
     FIELD(Record, pid, NUMBER, UNKNOWN),
     FIELD(Record, ranks, LIST, .item = &rank_shape),
     FIELD(Record, partial, FLAG),
-    FIELD(Record, pushed, FLAG));
+    FIELD(Record, pushed, FLAG),
+    FIELD(Record, tag_stays, FLAG));
 
 SHAPE(Records, records,
     FIELD(Records, records, LIST, .item = &record_shape),

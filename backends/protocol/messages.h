@@ -222,6 +222,7 @@ typedef struct {
     GPtrArray *ranks; /* of Rank, for a step */
     bool partial;     /* other tasks of this array may have been purged, and this answer would lack them */
     bool pushed;      /* the scheduler was asked to report this job's end; set in the answer to SUBMIT */
+    bool tag_stays;   /* in the answer to SUBMIT: the scheduler shows the tag whenever it shows the job */
 } Record;
 DECLARE_SHAPE(Record, record)
 

@@ -115,13 +115,13 @@ static void on_complete(srun_job_complete_msg_t *message)
 /* What `scontrol notify` would have written to the job's output. */
 static void on_message(srun_user_msg_t *message)
 {
-    g_autofree char *id = g_strdup_printf("%u", release_message_id(message));
+    uint32_t job = release_message_id(message);
     if (g_strcmp0(message->msg, TEST_MESSAGE) != 0)
-        serve_note(id, NULL, "message", message->msg);
+        record_note(job, message->msg);
     LOCKED;
     proven = true;
     if (g_strcmp0(message->msg, MEMORY_MESSAGE) == 0)
-        memo_put(&greedy, id, &greedy);
+        memo_put(&greedy, MEMO_KEY(job), &greedy);
 }
 
 bool push_told_out_of_memory(uint32_t job)

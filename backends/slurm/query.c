@@ -103,8 +103,15 @@ static bool ask_controller(Load *load, const Query *query, char *const *ids, cha
     return load_ids(load, ids, error) && (!steps || steps_load(load, error));
 }
 
+static void add_from_accounting(Load *load, char *const *ids, GError **error)
+{
+    accounting_add_usage(load->records, true);
+    add_missing(load, ids, error);
+}
+
 void query_run(Request *request, const void *body)
 {
+    static bool has_listed; /* for the one thread that lists */
     const Query *query = body;
     g_autoptr(GError) error = NULL;
     g_auto(GStrv) ids = launch_report(query->ids);
@@ -121,12 +128,20 @@ void query_run(Request *request, const void *body)
     const char *other_id = alias(load, query);
     arrays_complete(load, ids);
     steps_add_launched_scripts(load);
-    accounting_add_usage(load->records, true);
-    /* A listing is of use even while accounting is down. The jobs that wait for it are asked about again. */
-    if (!other_id)
-        add_missing(load, ids, query->listing ? NULL : &error);
+    /* The daemon paces its polls by how long they take, and a slow slurmdbd must not slow them down. */
+    bool answer_first = query->listing && site.accounting && has_listed;
+    if (answer_first)
+        accounting_add_usage(load->records, false);
+    else /* a listing is of use even while accounting is down */
+        add_from_accounting(load, other_id ? NULL : ids, query->listing ? NULL : &error);
     tags_settle(tags, load->records, load->asked);
     (query->listing ? serve_listing : serve_records)(load->records, load->asked);
     push_observe(load->records);
     request_answer(request, other_id, error);
+    if (query->listing)
+        has_listed = true;
+    if (answer_first) {
+        add_from_accounting(load, ids, NULL);
+        serve_listing(load->records, load->asked);
+    }
 }

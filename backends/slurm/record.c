@@ -235,3 +235,10 @@ void record_send(const Record *record, gint64 asked)
     g_ptr_array_add(records, shape_ref(record));
     serve_records(records, asked);
 }
+
+void record_note(uint32_t job, const char *words)
+{
+    g_autofree char *id = g_strdup_printf("%u", job);
+    if (words)
+        serve_note(id, NULL, "message", words);
+}

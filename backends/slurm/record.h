@@ -26,6 +26,8 @@ Record *record_from_job(const slurm_job_info_t *job);
 
 /* Sends one record. `asked` is as in Records. */
 void record_send(const Record *record, gint64 asked);
+/* Adds what Slurm has to say, unless that is NULL, to the events of the job with this number. */
+void record_note(uint32_t job, const char *words);
 
 /* Sets the state and the status, and the reason if the state tells it, from Slurm's state and exit code. */
 void record_set_state(Record *record, uint32_t state, uint32_t exit_code);

@@ -124,6 +124,16 @@ int release_load_steps(uint32_t job, job_step_info_response_msg_t **steps)
 #endif
 }
 
+/* Older releases forget these two. */
+void release_free_steps(job_step_info_response_msg_t *steps)
+{
+    for (uint32_t i = 0; i < steps->job_step_count; i++) {
+        slurm_xfree((void **)&steps->job_steps[i].submit_line);
+        slurm_xfree((void **)&steps->job_steps[i].cpus_per_tres);
+    }
+    slurm_free_job_step_info_response_msg(steps);
+}
+
 int release_signal_step(slurm_step_id_t step, int signal)
 {
 #if SINCE(25, 11)

@@ -16,7 +16,8 @@ char *slurm_node_state_string_complete(uint32_t state);
 void slurm_xfree(void **memory);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(job_info_msg_t, slurm_free_job_info_msg)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(job_step_info_response_msg_t, slurm_free_job_step_info_response_msg)
+void release_free_steps(job_step_info_response_msg_t *steps);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(job_step_info_response_msg_t, release_free_steps)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(node_info_msg_t, slurm_free_node_info_msg)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(reserve_info_msg_t, slurm_free_reservation_info_msg)
 

@@ -276,8 +276,7 @@ static uint32_t run_sbatch(const Spec *spec, const char *path, bool restate, GEr
     bool slow = g_get_monotonic_time() - began >= slurm_conf.msg_timeout * G_TIME_SPAN_SECOND;
     uint32_t number = find_job(spec, &command, slow, error);
     g_autofree char *words = number && command.err->len ? command_words(&command) : NULL;
-    if (words)
-        serve_note(NULL, spec->tag, "message", words);
+    record_note(number, words);
     return number;
 }
 

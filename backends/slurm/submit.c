@@ -22,6 +22,7 @@ static Record *first_record(const Spec *spec, const job_desc_msg_t *job, uint32_
     Record *record = record_new();
     record->id = numbers_id(numbers, tasks);
     record->tag = g_strdup(spec->tag);
+    record->tag_stays = true;
     record->state = job->priority == 0 ? STATE_HELD : STATE_PENDING;
     record->native_state = g_strdup("PENDING");
     record->held_by = job->priority == 0 ? g_strdup("user") : NULL;
@@ -57,8 +58,7 @@ static uint32_t submit_by_api(const Spec *spec, job_desc_msg_t *job, GError **er
     g_autoptr(Record) record = first_record(spec, job, number);
     record->pushed = pushed;
     record_send(record, asked);
-    if (response->job_submit_user_msg)
-        serve_note(NULL, spec->tag, "message", response->job_submit_user_msg);
+    record_note(number, response->job_submit_user_msg);
     slurm_free_submit_response_response_msg(response);
     return number;
 }

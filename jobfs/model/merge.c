@@ -109,6 +109,8 @@ Kinship merge_kinship(const Job *job, const Record *report, bool sibling)
         return g_str_equal(report->tag, known->tag) ? KIN_SAME : other;
     if (report->uid >= 0 && report->uid != job->subject.owner->uid)
         return other;
+    if (known->tag_stays && report->submitted)
+        return other;
     /* A requeue gives a job a new time of submission. */
     if (!report->submitted || (other == KIN_NEWER && report->restarts > (sibling ? 0 : known->restarts)))
         return KIN_SAME;

@@ -76,10 +76,11 @@ tell() {
 }
 
 # requeue_now DIRECTORY: requeues a job, without the two minutes for which Slurm would then keep it back.
+# A node refuses a run that starts in the second in which the last one ended.
 requeue_now() {
   tell "$1" requeue || return
   [[ $BACKEND == slurm ]] || return 0
-  reaches "$1" pending && scontrol update "JobId=$(value_of "$1/info" id)" StartTime=now
+  reaches "$1" pending && scontrol update "JobId=$(value_of "$1/info" id)" StartTime=now+2
 }
 
 # reaches DIRECTORY STATE

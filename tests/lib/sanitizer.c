@@ -12,10 +12,14 @@ const char *__ubsan_default_options(void)
     return "print_stacktrace=1:halt_on_error=1:include_if_exists=/run/test/sanitizer.options";
 }
 
-/* What libraries allocate once and never free. */
+/* What libraries allocate once and never free, and the answers of 20 bytes that libslurm 22.05 drops. */
 const char *__lsan_default_suppressions(void)
 {
     return "leak:slurm_init\n"
+           "leak:slurm_update_job2\n"
+           "leak:slurm_suspend2\n"
+           "leak:slurm_resume2\n"
+           "leak:slurm_requeue2\n"
            "leak:PMIx_tool_init\n";
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)

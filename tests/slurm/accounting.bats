@@ -33,7 +33,8 @@ all_are_purged() {
   local stranger
   unmount_jobfs
   stranger=$(sbatch --parsable --wrap='exit 6')
-  scancel --name=dropped,dropped-array
+  scancel --name=dropped
+  scancel --name=dropped-array
   squeue -h -t pending -o %F | sort -u | xargs scontrol release
   eventually all_are_purged
   mount_jobfs

@@ -9,18 +9,25 @@ setup_file() {
     SelectTypeParameters=CR_CPU_Memory DefMemPerCPU=100 RequeueExit=99 RequeueExitHold=98
 }
 
-# lose_node NODE: stops it, lets Slurm know, and brings it back.
+# A line for a script, by which lose_node finds it.
+LOCATE='echo "$SLURMD_NODENAME $PPID $$" >place'
+
+# Ends all that runs on the job's node, lets Slurm know, and brings the node back.
 lose_node() {
-  cluster down "$1"
-  scontrol update "NodeName=$1" State=DOWN Reason=dead
-  cluster up "$1"
+  local node stepd script
+  eventually test -s place
+  read -r node stepd script <place
+  kill -KILL "$stepd" "$script"
+  cluster down "$node"
+  scontrol update "NodeName=$node" State=DOWN Reason=dead
+  cluster up "$node"
 }
 
 @test "a job that exits with 0 at its time limit is timeout" {
   start slow "trap 'exit 0' TERM; $GATE" --time=10
   scontrol update "JobId=$ID" EndTime=now+1
   DEADLINE=90 ends_as "$JOB" timeout 124
-  slurm_shows "$ID" exit_code 0:0
+  matches <(scontrol show job "$ID") ExitCode=0:0
   holds "$JOB/reason" time-limit
 }
 
@@ -52,19 +59,19 @@ lose_node() {
 }
 
 @test "a job whose node dies has failed, and says why" {
-  start stranded "$GATE" --no-requeue --nodelist=n2
-  lose_node n2
+  start stranded "$LOCATE; $GATE" --no-requeue
+  lose_node
   ends_as "$JOB" failed 125
   holds "$JOB/reason" node-failure
 }
 
 @test "a job that is requeued when its node dies has not ended" {
-  start moved "echo run >>runs; $GATE" --requeue
+  start moved "echo run >>runs; $LOCATE; $GATE" --requeue
   park "$JOB/wait/end" ended
-  lose_node "$(<"$JOB/nodes")"
+  lose_node
   eventually matches "$JOB/info" '^restarts 1'
   reaches "$JOB" pending
-  scontrol update "JobId=$ID" StartTime=now
+  scontrol update "JobId=$ID" StartTime=now+2
   eventually has_lines runs 2
   is_parked "$PID"
   open_gate
@@ -77,7 +84,7 @@ lose_node() {
   park "$JOB/wait/end" ended
   eventually matches "$JOB/info" '^restarts 1'
   reaches "$JOB" pending
-  scontrol update "JobId=$ID" StartTime=now
+  scontrol update "JobId=$ID" StartTime=now+2
   exits_with 0 "$PID"
   holds ended "$(row "$ID" 'done' 0 again)"
   submit kept 'exit 98'
@@ -90,7 +97,7 @@ lose_node() {
   ends_as "$JOB" failed 1
   scontrol requeue "$ID"
   reaches "$JOB" pending
-  scontrol update "JobId=$ID" StartTime=now
+  scontrol update "JobId=$ID" StartTime=now+2
   ends_as "$JOB" 'done' 0
   refute [ -e "$JOB~1" ]
 }

@@ -28,7 +28,7 @@ setup() {
   run as_user user2 timeout "$DEADLINE" grep -rsE 'confidential|user1' "$M"
   assert_output ''
   run as_user user2 timeout "$DEADLINE" find "$M/" -name "$ID"
-  refute_line --regexp "^$M/.*/$ID\$"
+  refute_output --regexp $'(^|\n)'"$M/"
   as_user user2 mkdir "$M/groups/peek"
   run ! as_user user2 ln -s "$ID" "$M/groups/peek/named/theirs"
 }

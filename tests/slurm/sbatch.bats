@@ -103,7 +103,7 @@ SCRIPT
 
 @test "jobfs's own options and units work through sbatch too" {
   mount_jobfs submit=sbatch
-  submit own $'#SBATCH --env=FIRST=1 --time=2h --export=NONE\n#JOBFS --env=SECOND=2\necho $FIRST $SECOND'
+  submit own $'#SBATCH --time=2h --export=NONE\n#JOBFS --env=FIRST=1 --env=SECOND=2\necho $FIRST $SECOND'
   prints "$JOB" '1 2'
   slurm_shows "$ID" TimeLimit 2:00:00
 }
