@@ -22,7 +22,7 @@ happened meanwhile.
 # OPTIONS
 
 *-f*, *--foreground*
-	Stay in the foreground, and write messages to standard error too.
+	Stay in the foreground, and write messages to standard error.
 
 *-o* _OPTION_,...
 	Mount options. This may be repeated, and the later one wins.
@@ -35,7 +35,8 @@ happened meanwhile.
 
 # MOUNT OPTIONS
 
-A _TIME_ is a number with a unit, such as *30s*, *5m*, *2h* or *7d*.
+A _TIME_ is a number with a unit, such as *30s*, *5m*, *2h* or *7d*; one of sbatch's
+forms, in which a bare number is minutes; or *unlimited*.
 
 *backend=local*|*slurm*|*lsf*|*prrte*
 	What runs the jobs. The default is *slurm* or *lsf* if this host is
@@ -86,7 +87,8 @@ A _TIME_ is a number with a unit, such as *30s*, *5m*, *2h* or *7d*.
 	Whether changes raise inotify events. The default is *on*.
 
 *log=*_FILE_
-	Append messages to this file. Otherwise they go to syslog.
+	Append messages to this file, by default *log* in the *state=* directory. Without
+	*-f* they go to syslog too.
 
 Of the generic options of *mount*(8), *ro*, *noexec* and *noatime* take effect,
 and others such as *defaults*, *nofail* and *\_netdev* are accepted. The mount
@@ -94,8 +96,9 @@ is always *nosuid* and *nodev*.
 
 # SIGNALS
 
-On *SIGTERM* or *SIGINT* jobfs unmounts and exits. Waiting readers get an error,
-never an end of file.
+On *SIGTERM*, *SIGINT* or *SIGHUP* jobfs unmounts, hands the submissions that it has
+accepted to the scheduler, and exits. Waiting readers get an error, never an end
+of file.
 
 # EXIT STATUS
 

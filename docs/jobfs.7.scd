@@ -38,7 +38,7 @@ users' text are escaped.
 Each open gives one consistent snapshot, and reading changes nothing. A value
 that is older than the poll interval is fetched first; if the scheduler does not
 answer, the last known one is given within two seconds. A file's mtime is when
-its value last changed. Its size is always 4096, so *tar*(1) pads or cuts it;
+its value last changed. Its size is always 4096, so *tar*(1) pads it with NULs;
 copy with *cp*(1).
 
 # SUBMITTING
@@ -178,7 +178,8 @@ lists the commands that work there.
 
 *signal* _SIG_ [*steps*|*batch*|*all*|*rank=*_N_]
 	_SIG_ is *USR1*, *SIGUSR1* or *10*. By default it goes to the running steps if
-	there are any, and otherwise to the script. It is delivered at most once.
+	there are any, and otherwise to the script, with its children on
+	*local*. It is delivered at most once.
 
 *hold*, *release*, *suspend*, *resume*, *requeue*
 	As in the scheduler.
@@ -336,7 +337,10 @@ one, and *rmdir* removes a free one.
 *wait/ready*, *wait/free*
 	*wait/ready* gives *ECANCELED* if the boot fails.
 
-*submit/*, *queue*, *by-state/*, *reason*, *info*, *info.json*, *events*
+*submit/*
+	The caller's own *submit/*, with *--block* added.
+
+*queue*, *queue.json*, *by-state/*, *reason*, *info*, *info.json*, *events*
 	As elsewhere.
 
 A job that is submitted to a free block, through its *submit/* or with *--block*, boots

@@ -10,7 +10,7 @@ build_package() {
   meson setup clone/build clone
   meson dist -C clone/build --no-tests --formats=gztar
   tar -xf clone/build/meson-dist/jobfs-*.tar.gz
-  DEB_BUILD_OPTIONS='nocheck noautodbgsym' DEB_CFLAGS_APPEND=$QUICK_CFLAGS DPKG_DEB_COMPRESSOR_TYPE=none \
+  DEB_BUILD_OPTIONS='nocheck noautodbgsym' DEB_CFLAGS_APPEND=$QUICK_CFLAGS \
     env -C jobfs-*/ dpkg-buildpackage --build=binary --no-sign
   rm -r clone jobfs-*/
 }
@@ -28,7 +28,7 @@ setup() {
 }
 
 @test "lintian finds no error" {
-  run -0 lintian --allow-root --fail-on error "$BATS_FILE_TMPDIR"/jobfs_*.changes
+  lintian --allow-root --fail-on error "$BATS_FILE_TMPDIR"/jobfs_*.changes
 }
 
 @test "the package has its boot image, and the version of the changelog" {
