@@ -8,7 +8,7 @@ jobfs - mount a batch system as a tree of files
 
 *jobfs* [*-f*] [*-o* _OPTION_,...] _MOUNTPOINT_
 
-*fusermount3 -u* _MOUNTPOINT_
+*fusermount3 -u*[*z*] _MOUNTPOINT_
 
 # DESCRIPTION
 
@@ -17,7 +17,9 @@ answers. If it fails, it names the cause and leaves nothing mounted. A mount
 point that a crash left behind is recovered.
 
 Unmounting stops no job. The next mount finds the same records, and learns what
-happened meanwhile.
+happened meanwhile. While jobs change, raising their inotify events keeps the
+mount busy for moments, so in scripts unmount lazily: *fusermount3 -uz* or
+*umount -l*.
 
 # OPTIONS
 

@@ -38,7 +38,7 @@ users' text are escaped.
 Each open gives one consistent snapshot, and reading changes nothing. A value
 that is older than the poll interval is fetched first; if the scheduler does not
 answer, the last known one is given within two seconds. A file's mtime is when
-its value last changed. Its size is always 4096, so *tar*(1) pads it with NULs;
+its value last changed. Its size is always 4096, so *tar*(1) pads or cuts it;
 copy with *cp*(1).
 
 # SUBMITTING
@@ -144,7 +144,7 @@ an ID is used again, the older job becomes _ID_*~1* and keeps its names.
 	scheduler measures.
 
 *script*, *environment*
-	As submitted. Only the owner may read them.
+	As submitted, if that was through this mount. Only the owner may read them.
 
 *events*
 	Its history: a number, the time, the ID, the event and a detail, with tabs
@@ -256,7 +256,8 @@ Changes raise *inotify*(7) events, whether or not anybody reads.
   *DELETE*.
 
 The new value can be read when its event arrives. Changes to one file may merge,
-but the last is never dropped.
+but the last is never dropped. A state that comes and goes between two polls of
+the scheduler is not seen.
 
 # SETS
 

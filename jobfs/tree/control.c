@@ -28,7 +28,7 @@ static void list_commands(Handle *handle)
     Target target = control_target(handle->place->subject);
     for (const CommandRow *row = command_table; row->word; row++)
         if ((row->targets & target) && control_is_supported(row))
-            g_string_append_printf(out, "%s%s%s\n", row->word, *row->usage ? " " : "", row->usage);
+            g_string_append_printf(out, "%s%s\n", row->word, row->usage);
     handle->snapshot = g_string_free_to_bytes(out);
 }
 
