@@ -21,7 +21,7 @@ submit_all() {
 # Reads wait/end over and over, as a user's script would after each crash. `shown` gets every line.
 keep_waiting() {
   while :; do
-    cat "$GROUP/wait/end" 2>/dev/null
+    cat "$GROUP/wait/end" 2>/dev/null || true
     sleep 0.5
   done >>shown
 }
