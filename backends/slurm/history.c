@@ -137,6 +137,8 @@ static void add_rows(GHashTable *found, GPtrArray *rows, bool recent)
                                  ?: g_hash_table_lookup(found, GUINT_TO_POINTER(numbers.job));
         g_autoptr(Indices) bundle = bundle_of(row, rows);
         char *id = records ? numbers_id(numbers, bundle) : NULL;
+        if (records && !id && !recent && (row->state & JOB_STATE_BASE) == JOB_CANCELLED)
+            id = g_strdup_printf("%u" EMPTIED_BUNDLE, numbers.array);
         if (id)
             add_job(records, row, id, restarts);
     }
@@ -160,8 +162,7 @@ bool history_ask(void *connection, void **numbers, guint count, GHashTable *foun
         .step_list = list_of(NULL),
         .userid_list = list_of(recent && site.hello->role != ROLE_POLLER ? uid : NULL),
         .db_flags = SLURMDB_JOB_FLAG_NOTSET,
-        .flags = JOBCOND_FLAG_DUP | JOBCOND_FLAG_NO_TRUNC |
-                 (recent ? JOBCOND_FLAG_NO_STEP : JOBCOND_FLAG_NO_DEFAULT_USAGE),
+        .flags = JOBCOND_FLAG_DUP | JOBCOND_FLAG_NO_TRUNC | (recent ? JOBCOND_FLAG_NO_STEP : 0),
         .usage_start = recent ? time(NULL) - TAG_SEARCH_SECONDS : 0,
     };
     for (guint i = 0; !recent && i < count; i++) {

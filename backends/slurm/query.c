@@ -6,6 +6,7 @@
 #include "backends/common/census.h"
 #include "backends/slurm/accounting.h"
 #include "backends/slurm/arrays.h"
+#include "backends/slurm/history.h"
 #include "backends/slurm/launch.h"
 #include "backends/slurm/machine.h"
 #include "backends/slurm/memo.h"
@@ -55,9 +56,23 @@ static bool add_history(Load *load, char *const *missing)
     g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
     EACH(Record, record, load->records)
         g_hash_table_add(listed, record->id);
+    g_autoptr(GHashTable) emptied = g_hash_table_new(NULL, NULL);
     EACH(Record, record, history)
-        if (state_is_final(record->state) && g_hash_table_add(listed, record->id))
+        if (g_str_has_suffix(record->id, EMPTIED_BUNDLE))
+            g_hash_table_insert(emptied, GUINT_TO_POINTER(id_base(record->id)), record);
+        else if (state_is_final(record->state) && g_hash_table_add(listed, record->id))
             g_ptr_array_add(load->records, shape_ref(record));
+
+    /* Each task that left the bundle before that has a row of its own. */
+    g_auto(GStrv) rowless = census_missing(missing, history);
+    for (char **id = rowless; *id; id++) {
+        const Record *bundle = g_hash_table_lookup(emptied, GUINT_TO_POINTER(id_base(*id)));
+        if (!bundle || is_step(*id))
+            continue;
+        Record *record = shape_copy(bundle);
+        shape_set_text(&record->id, *id);
+        g_ptr_array_add(load->records, record);
+    }
     return true;
 }
 

@@ -65,11 +65,10 @@ static bool is_heterogeneous(const Spec *spec)
 /* Whether the command line cannot make up for what sbatch would read in the script. */
 static bool must_restate(const Spec *spec, const char *header)
 {
-    for (const OptionRow *row = option_table; row->name; row++) {
-        bool is_dropped = g_str_has_prefix(row->name, "mem") && !options_find(spec->options, row->name);
-        if ((row->class == OPTION_JOBFS || is_dropped) && header_has(header, row->name))
+    for (const OptionRow *row = option_table; row->name; row++)
+        if (g_str_has_prefix(row->name, "mem") && !options_find(spec->options, row->name) &&
+            header_has(header, row->name))
             return true;
-    }
     const Option *dependency = options_find(spec->options, "dependency");
     if (dependency && !dependency->value)
         return true;

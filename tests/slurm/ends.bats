@@ -23,6 +23,14 @@ lose_node() {
   cluster up "$node"
 }
 
+# Waits until the job is back in the queue, and spares it most of Slurm's delay.
+hurry() {
+  eventually matches "$JOB/info" '^restarts 1'
+  eventually slurm_shows "$ID" Reason BeginTime
+  eventually holds "$JOB/native_state" PENDING
+  scontrol update "JobId=$ID" StartTime=now+2
+}
+
 @test "a job that exits with 0 at its time limit is timeout" {
   start slow "trap 'exit 0' TERM; $GATE" --time=10
   scontrol update "JobId=$ID" EndTime=now+1
@@ -69,9 +77,7 @@ lose_node() {
   start moved "echo run >>runs; $LOCATE; $GATE" --requeue
   park "$JOB/wait/end" ended
   lose_node
-  eventually matches "$JOB/info" '^restarts 1'
-  reaches "$JOB" pending
-  scontrol update "JobId=$ID" StartTime=now+2
+  hurry
   eventually has_lines runs 2
   is_parked "$PID"
   open_gate
@@ -82,9 +88,7 @@ lose_node() {
 @test "a job that the site requeues for its exit status is never shown as failed" {
   submit again '[ -e ran ] || { touch ran; exit 99; }'
   park "$JOB/wait/end" ended
-  eventually matches "$JOB/info" '^restarts 1'
-  reaches "$JOB" pending
-  scontrol update "JobId=$ID" StartTime=now+2
+  hurry
   exits_with 0 "$PID"
   holds ended "$(row "$ID" 'done' 0 again)"
   submit kept 'exit 98'
@@ -96,8 +100,7 @@ lose_node() {
   submit twice 'test -e ran || ! touch ran'
   ends_as "$JOB" failed 1
   scontrol requeue "$ID"
-  reaches "$JOB" pending
-  scontrol update "JobId=$ID" StartTime=now+2
+  hurry
   ends_as "$JOB" 'done' 0
   refute [ -e "$JOB~1" ]
 }
