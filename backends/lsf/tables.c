@@ -34,7 +34,7 @@ GPtrArray *hosts_parse(const char *text)
     GPtrArray *nodes = shape_list();
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (char **line = lines + 1; *line; line++) {
-        g_auto(GStrv) words = split_words(g_strdelimit(*line, "|", ' '));
+        g_auto(GStrv) words = split_words(*line);
         if (g_strv_length(words) < COLUMNS)
             continue;
         Node *node = node_new();
