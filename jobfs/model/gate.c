@@ -79,7 +79,7 @@ static void on_sent(void *data, const GError *error)
         gate_close(job, 0); /* it was held back again meanwhile */
     else if (step->verb == VERB_RELEASE || (step->verb == VERB_HOLD && error))
         job_mark(job, 0, ALL_MARKS);
-    else if (step->verb == VERB_HOLD)
+    if (step->verb == VERB_HOLD || (job->marks & MARK_BOOT_FAILED))
         gate_notice(job);
     subject_unref(job);
 }
@@ -88,6 +88,14 @@ static void on_sent(void *data, const GError *error)
 static void on_marked(void *data, const GError *error G_GNUC_UNUSED)
 {
     Step *step = data;
+    /* Its block may have failed, or its gate closed, while they were being stored. */
+    if (step->verb == VERB_RELEASE && (step->job->marks & (GATES | MARK_USER_HOLD | MARK_BOOT_FAILED))) {
+        step->job->busy = false;
+        gate_notice(step->job);
+        subject_unref(step->job);
+        g_free(step);
+        return;
+    }
     g_autoptr(Control) control = control_new();
     g_autoptr(GPtrArray) jobs = g_ptr_array_new();
     control->verb = step->verb;
@@ -144,7 +152,7 @@ void gate_fail(Job *job)
 bool gate_takes(Job *job, Verb verb)
 {
     Job *whole = job_whole(job);
-    if ((verb != VERB_HOLD && verb != VERB_RELEASE) || !(whole->marks & GATES))
+    if ((verb != VERB_HOLD && verb != VERB_RELEASE) || !(whole->marks & (GATES | MARK_BOOT_FAILED)))
         return false;
     unsigned before = whole->marks;
     job_mark(whole, verb == VERB_HOLD ? MARK_USER_HOLD : 0, verb == VERB_HOLD ? 0 : MARK_USER_HOLD);
