@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "backends/lsf/load.h"
 #include "backends/options/dependency.h"
+#include "backends/options/values.h"
 
 static const char *const tests[AFTER_COUNT] = {
     [AFTER_START] = "started",
@@ -52,4 +52,42 @@ char *depend_translate(const char *text, GError **error)
                                tests[condition->kind], target);
     }
     return g_strdup(words->str);
+}
+
+static bool passes(const Report *report, ConditionKind kind)
+{
+    if (kind == AFTER_START || kind == AFTER_ANY)
+        return kind == AFTER_START ? report->started : report->ended;
+    return g_str_equal(report->status, kind == AFTER_OK ? "DONE" : "EXIT");
+}
+
+/* For one such as `done(7)`. */
+static bool term_is_met(const char *term, const Load *load)
+{
+    ConditionKind kind = AFTER_START;
+    while (kind <= AFTER_NOT_OK && !take_word(&term, tests[kind]))
+        kind++;
+    gint64 number = 0, index = 0;
+    if (kind > AFTER_NOT_OK || !take_word(&term, "(") || !take_digits(&term, 10, &number) ||
+        (take_word(&term, "[") && !take_digits(&term, 10, &index)))
+        return false;
+    bool found = false;
+    EACH(Report, report, load->reports) {
+        if (report->number != number || (index && report->index != index))
+            continue;
+        if (!passes(report, kind))
+            return false;
+        found = true;
+    }
+    return found;
+}
+
+bool depend_is_met(const char *condition, const Load *load)
+{
+    bool any = strstr(condition, " || ") && !strstr(condition, " && ");
+    g_auto(GStrv) terms = g_strsplit(condition, any ? " || " : " && ", -1);
+    for (char **term = terms; *term; term++)
+        if (term_is_met(*term, load) == any)
+            return any;
+    return !any;
 }

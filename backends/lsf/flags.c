@@ -5,6 +5,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "backends/lsf/delay.h"
 #include "backends/lsf/depend.h"
 #include "backends/lsf/mark.h"
 #include "backends/lsf/site.h"
@@ -53,6 +54,8 @@ static bool add_begin(const GPtrArray *options, const char *tz, const char *comm
     gint64 now = time(NULL), when = now;
     if (begin && !value_begin(begin->value ?: "", tz, now, &when, error))
         return option_blame(begin, error);
+    if (!site.ibm && options_value(options, "dependency"))
+        when = MAX(when, now + DELAY_SECONDS);
     if (when <= now)
         return true;
     bool far = when - now > 360 * G_TIME_SPAN_DAY / G_TIME_SPAN_SECOND;
@@ -65,7 +68,7 @@ static bool add_begin(const GPtrArray *options, const char *tz, const char *comm
     g_autoptr(GDateTime) local = utc ? g_date_time_to_timezone(utc, zone) : NULL;
     g_autofree char *text =
         local ? g_date_time_format(local, far ? "%Y:%-m:%-d:%-H:%-M" : "%-m:%-d:%-H:%-M") : NULL;
-    flags_add(words, "-b", "%s", text ?: begin->value);
+    flags_add(words, "-b", "%s", text ?: "never");
     return true;
 }
 
@@ -210,9 +213,10 @@ bool flags_for_bsub(const Spec *spec, const Directives *directives, GPtrArray *w
                                      site.ibm ? "reservation" : NULL,
                                      NULL};
     g_auto(GStrv) environment = spec_environment(spec);
+    bool timed = options_find(spec->options, "begin") || !directives_find(directives, "-b");
     if (!options_judge(spec->options, "lsf", supported, skipped, error) ||
-        !add_begin(spec->options, g_environ_getenv(spec->environment, "TZ"),
-                   g_environ_getenv(environment, "TZ"), words, error))
+        (timed && !add_begin(spec->options, g_environ_getenv(spec->environment, "TZ"),
+                             g_environ_getenv(environment, "TZ"), words, error)))
         return false;
     add_plain(spec->options, words);
     add_resources(spec->options, directives, words);

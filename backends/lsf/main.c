@@ -2,9 +2,9 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "backends/lsf/control.h"
+#include "backends/lsf/delay.h"
 #include "backends/lsf/machine.h"
 #include "backends/lsf/query.h"
 #include "backends/lsf/site.h"
@@ -90,5 +90,9 @@ int main(int argc, char **argv)
     loop = g_main_loop_new(NULL, FALSE);
     serve_attach(BACKEND_SOCKET, &handlers);
     g_main_loop_run(loop);
+    /* A bsub that is under way may finish: the next mount finds its job by the tag. */
+    if (lanes[LANE_SUBMIT])
+        g_thread_pool_free(lanes[LANE_SUBMIT], true, true);
+    delay_finish();
     return EXIT_SUCCESS;
 }

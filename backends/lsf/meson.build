@@ -3,6 +3,7 @@ lsf_parts = declare_dependency(
     'lsf',
     files(
       'control.c',
+      'delay.c',
       'depend.c',
       'directives.c',
       'flags.c',

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "backends/lsf/delay.h"
 #include "backends/lsf/flags.h"
 #include "backends/lsf/load.h"
 #include "backends/lsf/path.h"
@@ -17,8 +18,7 @@ typedef struct {
     Mark mark;
     Indices *tasks;
     GPtrArray *words, *skipped;
-    char *gate; /* the dependency, if the job is held until LSF heeds it */
-    bool held;  /* the user wants it so */
+    const char *delayed; /* its dependency, if its start time is only that of delay.h */
 } Plan;
 
 static void plan_clear(Plan *plan)
@@ -28,7 +28,6 @@ static void plan_clear(Plan *plan)
     hwloc_bitmap_free(plan->tasks);
     g_ptr_array_unref(plan->words);
     g_ptr_array_unref(plan->skipped);
-    g_free(plan->gate);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Plan, plan_clear)
 
@@ -77,19 +76,12 @@ static void plan_output(Plan *plan, const Spec *spec, const char *name)
         plan->mark.error = path_template(error, name, site.user);
 }
 
-/* volclava may start a new job before it first looks at its dependency. bmod makes it look. */
-static void plan_gate(Plan *plan, const Spec *spec)
+static void plan_dependency(Plan *plan, const Spec *spec)
 {
-    guint at = 0;
-    bool ours = options_value(spec->options, "dependency") && !site.ibm;
-    /* The condition is the last thing that flags_for_bsub() adds. */
-    const char *condition =
-        ours ? plan->words->pdata[plan->words->len - 1] : directives_next(&plan->directives, "-w", &at);
-    plan->held = options_find(spec->options, "hold") || directives_find(&plan->directives, "-H");
-    plan->mark.reaps = ours;
-    plan->gate = site.ibm ? NULL : g_strdup(condition);
-    if (plan->gate && !plan->held)
-        flags_add(plan->words, "-H", NULL);
+    plan->mark.reaps = options_value(spec->options, "dependency") && !site.ibm;
+    if (plan->mark.reaps && !options_find(spec->options, "begin") &&
+        !directives_find(&plan->directives, "-b"))
+        plan->delayed = directives_find(&(Directives){.words = plan->words}, "-w");
 }
 
 static bool make_plan(Plan *plan, const Spec *spec, GError **error)
@@ -101,7 +93,7 @@ static bool make_plan(Plan *plan, const Spec *spec, GError **error)
     if (!directives_read_bsub(&plan->directives, spec->script, site.ibm, error) ||
         !flags_for_bsub(spec, &plan->directives, plan->words, plan->skipped, error))
         return false;
-    plan_gate(plan, spec);
+    plan_dependency(plan, spec);
     g_autofree char *name = plan_name(plan, spec, error);
     if (name)
         plan_output(plan, spec, name);
@@ -116,6 +108,9 @@ static char *run_bsub(const Plan *plan, const Spec *spec, GError **error)
     g_free(writer->workdir);
     writer->workdir = spec_workdir(spec);
     g_auto(GStrv) environment = g_environ_unsetenv(spec_environment(spec), "BSUB_QUIET");
+    g_autofree char *path =
+        g_strconcat(g_environ_getenv(environment, "PATH") ?: "/usr/bin:/bin", SPARE_PATH, NULL);
+    environment = g_environ_setenv(environment, "PATH", path, true);
     environment = g_environ_setenv(environment, "PWD", writer->workdir, true);
     g_autoptr(GBytes) script = wrapper_make(spec, &plan->directives, &plan->mark, plan->tasks);
     g_auto(Command) command = {.environment = environment, .writer = writer, .input = script};
@@ -135,15 +130,6 @@ static char *run_bsub(const Plan *plan, const Spec *spec, GError **error)
     return NULL;
 }
 
-static void open_gate(const Plan *plan, char *id)
-{
-    g_autoptr(GError) error = NULL;
-    if (site_do((char *[]){"bmod", "-w", plan->gate, id, NULL}, &error) && !plan->held)
-        site_do((char *[]){"bresume", id, NULL}, &error);
-    if (error)
-        serve_note(NULL, plan->mark.tag, "message", error->message);
-}
-
 /* Sends what LSF shows of the new job, or the least that ties it to its tag. */
 static void report_job(const Plan *plan, const Spec *spec, char *id)
 {
@@ -153,7 +139,7 @@ static void report_job(const Plan *plan, const Spec *spec, char *id)
     if (load->records->len == 0 && !is_native_array) {
         Record *record = record_new();
         record->id = plan->tasks ? job_id_of_tasks(id, plan->tasks) : g_strdup(id);
-        record->state = plan->held ? STATE_HELD : STATE_PENDING;
+        record->state = options_find(spec->options, "hold") ? STATE_HELD : STATE_PENDING;
         g_ptr_array_add(load->records, record);
     }
     g_autofree char *workdir = spec_workdir(spec);
@@ -185,8 +171,8 @@ void submit_run(Ticket ticket, const void *body)
     if (id) {
         EACH(char, sentence, plan.skipped)
             serve_note(NULL, spec->tag, "skipped", sentence);
-        if (plan.gate)
-            open_gate(&plan, id);
+        if (plan.delayed)
+            delay_lift_soon(id, plan.delayed);
         report_job(&plan, spec, id);
     }
     site_answer(ticket, id, NULL, error);

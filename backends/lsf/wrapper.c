@@ -68,6 +68,7 @@ static void add_variables(GString *text, const Spec *spec, const Mark *mark, con
     const char *tries = g_environ_getenv(environment, "LSB_NTRIES");
     append_quoted(text, "export LSB_NTRIES=", tries ?: "", tries ? "\n" : "; unset LSB_NTRIES\n");
     g_string_append_printf(text,
+                           "PATH=${PATH%%" SPARE_PATH "}\n"
                            "jobfs_job=$LSB_JOBID jobfs_task=\n"
                            "unset SLURM_ARRAY_JOB_ID SLURM_ARRAY_TASK_ID\n"
                            "[ \"${LSB_JOBINDEX:-0}\" = 0 ] || { jobfs_task=$((LSB_JOBINDEX - %d))\n"

@@ -7,5 +7,9 @@
 #include "backends/protocol/jobid.h"
 #include "backends/protocol/messages.h"
 
+/* LSF's own script around a job needs cat and expr, and on volclava it succeeds without them. So bsub gets
+ * this at the end of its PATH, and the wrapper takes it off again. */
+#define SPARE_PATH ":/usr/bin:/bin"
+
 /* `tasks` is --array, or NULL. The caller frees the result. */
 GBytes *wrapper_make(const Spec *spec, const Directives *directives, const Mark *mark, const Indices *tasks);

@@ -108,11 +108,12 @@ def used(host):
 def place(job):
     """Starts the job, or returns why it waits."""
     flags = job.flags
-    if "-w" in flags and not is_met(flags["-w"], True):
+    heeded = "-w" in flags and (ibm or time.time() > job.submitted + 0.3)  # volclava looks at it late
+    if heeded and not is_met(flags["-w"], True):
         if "-ti" in flags:
             job.terminate("TERM_ORPHAN_SYSTEM")
         return "Dependency condition invalid or never satisfied"
-    if "-w" in flags and not is_met(flags["-w"], False):
+    if heeded and not is_met(flags["-w"], False):
         return "Job dependency condition not satisfied"
     if "-b" in flags:
         return "The job has a specified start time"
