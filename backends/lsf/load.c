@@ -14,10 +14,11 @@
 #define LOG_LAG 120
 
 typedef struct {
-    gint64 started, ended; /* as bjobs last had them */
-    Report *history;       /* bhist's, for just these times */
+    gint64 started, ended, wait_status; /* as bjobs last had them */
+    Report *history;                    /* bhist's, for just these times */
     gint64 restarts;
-    bool killing;
+    bool final, killing;
+    gint64 doubt; /* until then, bhist may yet tell of a requeue that bjobs has shown */
     const char *reason;
     gint64 seen;
 } Memory;
@@ -135,55 +136,65 @@ static bool needs_history(const Report *report)
 {
     LOCKED;
     const Memory *memory = memory_of(report);
-    bool again = (memory->started && memory->started != report->started) ||
-                 (memory->ended && memory->ended != report->ended);
+    bool again =
+        (memory->started && memory->started != report->started) ||
+        (memory->ended && (memory->ended != report->ended || memory->wait_status != report->wait_status)) ||
+        memory->doubt > time(NULL);
     bool unexplained = !site.ibm || (report->term && g_str_has_prefix(report->term, "TERM_REQUEUE"));
     return again || (report->ended && unexplained && !memory->history);
 }
 
+/* `history` is what bhist has just said, or NULL if it has nothing. */
 static void learn(Memory *memory, const Report *report, Report *history)
 {
     g_clear_pointer(&memory->history, shape_unref);
     if (history && history->restarts != memory->restarts)
         *memory = (Memory){.restarts = history->restarts, .seen = memory->seen};
+    else if (memory->final && !report->ended)
+        memory->doubt = time(NULL) + LOG_LAG;
     if (report->ended && (!history || history->ended))
         memory->history = shape_ref(history ?: report);
 }
 
-/* `history` is what bhist has just said, or NULL. */
-static Record *conclude(Report *report, bool consulted, Report *history)
+/* Adds to a report of bjobs what is known from bhist. */
+static void amend(Report *report, const Memory *memory, const Report *history)
 {
-    Report *known = NULL;
-    Memory copy;
-    {
-        LOCKED;
-        Memory *memory = memory_of(report);
-        if (consulted)
-            learn(memory, report, history);
-        memory->started = report->started;
-        memory->ended = report->ended;
-        copy = *memory;
-        known = memory->history;
-        if (known && known != report) {
-            report->killed = known->killed;
-            report->run_seconds = known->run_seconds;
-        }
+    report->restarts = memory->restarts;
+    if (memory->history) {
+        report->killed = memory->history->killed;
+        report->run_seconds = memory->history->run_seconds;
     }
-    report->restarts = copy.restarts;
     /* A job that is being requeued shows as EXIT for a moment. */
-    if (report->ended && history && !history->ended && !history->started) {
+    if (report->ended && history && history->restarts && !history->ended && !history->started) {
         shape_set_text(&report->status, "PEND");
         report->started = 0;
     }
+}
+
+static Record *conclude(Report *report, bool consulted, Report *history)
+{
+    LOCKED;
+    Memory *memory = memory_of(report);
+    if (consulted)
+        learn(memory, report, history);
+    memory->started = report->started;
+    memory->ended = report->ended;
+    memory->wait_status = report->wait_status;
+    amend(report, memory, history);
     Record *record = record_from(report);
-    bool early = history && report->ended && history->ended < report->started + !history->ended &&
-                 time(NULL) - report->ended < LOG_LAG;
-    if ((early && state_is_final(record->state)) || (copy.killing && record->state == STATE_RUNNING)) {
+    /* The two commands may speak of different runs, or the log may be behind. */
+    bool differ = history && (!history->ended ||
+                              (report->wait_status >= 0 && history->wait_status != report->wait_status));
+    bool early = differ && state_is_final(record->state) && time(NULL) - report->ended < LOG_LAG;
+    if (early || (memory->killing && record->state == STATE_RUNNING)) {
         record->state = STATE_ENDING;
         record->ended = 0;
+        memory->doubt = early ? report->ended + LOG_LAG : memory->doubt;
     }
-    if (copy.reason && record->state == STATE_CANCELLED)
-        shape_set_text(&record->reason, copy.reason);
+    memory->final = state_is_final(record->state);
+    memory->doubt = memory->final ? 0 : memory->doubt;
+    if (memory->reason && record->state == STATE_CANCELLED)
+        shape_set_text(&record->reason, memory->reason);
     return record;
 }
 

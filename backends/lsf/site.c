@@ -204,13 +204,26 @@ void site_answer(Ticket ticket, const char *id, char **words, const GError *erro
     serve_result(ticket, result);
 }
 
+typedef struct {
+    gint64 uid;
+    char *home;
+} Account;
+
+/* A listing has many jobs of each user, and the directory service may be slow. */
 gint64 site_account(const char *user, char **home)
 {
+    static GMutex lock;
+    static GHashTable *accounts;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    accounts = accounts ?: g_hash_table_new(g_str_hash, g_str_equal);
+    Account *account = user ? g_hash_table_lookup(accounts, user) : NULL;
     char buffer[16384];
     struct passwd entry, *found = NULL;
-    if (!user || getpwnam_r(user, &entry, buffer, sizeof buffer, &found) != 0 || !found)
-        return -1;
-    if (home)
-        *home = g_strdup(found->pw_dir);
-    return found->pw_uid;
+    if (user && !account && getpwnam_r(user, &entry, buffer, sizeof buffer, &found) == 0 && found) {
+        account = g_memdup2(&(Account){found->pw_uid, g_strdup(found->pw_dir)}, sizeof *account);
+        g_hash_table_insert(accounts, g_strdup(user), account);
+    }
+    if (account && home)
+        *home = g_strdup(account->home);
+    return account ? account->uid : -1;
 }

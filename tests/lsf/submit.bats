@@ -95,7 +95,7 @@ setup_file() {
 }
 
 @test "--signal warns a job where LSF cannot" {
-  submit warned "trap 'echo warned; exit' USR1; $GATE 2>/dev/null" --time=1 --signal=B:USR1@58 -e /dev/null
+  submit warned "trap 'echo warned; exit 0' USR1; $GATE" --time=1 --signal=B:USR1@58 -e /dev/null
   prints "$JOB" warned
 }
 
