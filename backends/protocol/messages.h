@@ -210,7 +210,7 @@ typedef struct {
     char *stdout_path, *stderr_path; /* absolute, with patterns filled in; NULL while that cannot be done */
     char *dependency;
     char *held_by;    /* `user`, `system` or `user,system` while it is held or suspended */
-    gint64 submitted; /* by the scheduler's clock only, since it tells a reused ID from the first */
+    gint64 submitted; /* by the scheduler's clock unless `tag_stays`, since it tells a reused ID apart */
     gint64 started;   /* 0 unless this run really began */
     gint64 ended;
     gint64 expected_start;

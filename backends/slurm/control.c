@@ -29,6 +29,7 @@
 typedef struct {
     char *name; /* as Slurm reads it, such as `7_1-9` */
     bool mine;
+    bool beside_waiting; /* it is a task of an array whose bundle still waits */
     uint16_t flags;
     slurm_step_id_t step; /* if its job_id is not 0 */
 } Target;
@@ -65,6 +66,10 @@ static int call_kill(const Action *action, const Target *target)
     int code = target->step.job_id
                    ? release_signal_step(target->step, signal)
                    : release_error(slurm_kill_job2(target->name, signal, target->flags, NULL));
+    /* Older controllers signal such a task, and then say that they could not. */
+    if (!cancel && !target->step.job_id && target->beside_waiting &&
+        code == ESLURM_TRANSITION_STATE_NO_UPDATE)
+        return 0;
     if (cancel && code == 0 && target->step.job_id && !launch_cancelled(target->name))
         steps_report_cancelled(target->name);
     return cancel && (code == ESLURM_ALREADY_DONE || code == ESLURM_INVALID_JOB_ID) ? 0 : code;
@@ -138,6 +143,13 @@ static Target *add_target(Action *action, const char *id, const Record *record)
     return target;
 }
 
+static bool is_in_transit(Verb verb, const Record *record)
+{
+    /* Once the last run of a requeued job has completed, the controller sets its start time anew. */
+    bool requeueing = state_is_waiting(record->state) && g_str_equal(record->native_state, "COMPLETING");
+    return verbs[verb].in_transit >> record->state & 1 || (verb == VERB_SET && requeueing);
+}
+
 /* Loads the jobs until none is in transit, or the time for that is up. */
 static GPtrArray *settle(const Control *control, Load **load, GError **error)
 {
@@ -146,7 +158,7 @@ static GPtrArray *settle(const Control *control, Load **load, GError **error)
         g_autoptr(GPtrArray) matches = match_jobs(*load, control->ids);
         bool in_transit = false;
         EACH(Match, match, matches)
-            in_transit |= verbs[control->verb].in_transit >> match->record->state & 1;
+            in_transit |= is_in_transit(control->verb, match->record);
         if (!in_transit || !patience_pause(&patience))
             return g_steal_pointer(&matches);
         load_free(*load);
@@ -234,6 +246,10 @@ static void aim(Action *action, Load *load, const GPtrArray *matches, GHashTable
             aim_at_step(action, load, *id);
         else if (action->control->verb != VERB_CANCEL)
             refuse(action, g_error_new(JOBFS_ERROR, ESRCH, "Slurm no longer has job %s", *id));
+    EACH(Target, target, action->targets) {
+        const Record *last = g_hash_table_lookup(load->jobs, GUINT_TO_POINTER(id_base(target->name)));
+        target->beside_waiting = last && state_is_waiting(last->state);
+    }
 }
 
 static void call(void *data, void *context)

@@ -23,6 +23,7 @@ static Record *first_record(const Spec *spec, const job_desc_msg_t *job, uint32_
     record->id = numbers_id(numbers, tasks);
     record->tag = g_strdup(spec->tag);
     record->tag_stays = true;
+    record->submitted = time(NULL);
     record->state = job->priority == 0 ? STATE_HELD : STATE_PENDING;
     record->native_state = g_strdup("PENDING");
     record->held_by = job->priority == 0 ? g_strdup("user") : NULL;

@@ -15,6 +15,7 @@ typedef struct {
     const Identity *requester;     /* who asked for the boot, if not its creator */
     bool working;                  /* a reservation or an image is under way */
     bool failed;                   /* it is being freed because of an error */
+    bool vanished;                 /* its reservation went while the image was booting it */
     bool evicted;                  /* a block that overlaps it waits for its turn */
     gint64 wanted_since;           /* its place in the line for nodes, or 0 */
     gint64 idle_since, settled_at; /* monotonic, or 0 */

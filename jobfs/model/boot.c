@@ -17,6 +17,8 @@
 #include "jobfs/model/wait.h"
 #include "jobfs/store/store.h"
 
+#define VANISHED "its reservation has ended or was removed"
+
 static void advance_all(void);
 
 static Alarm review = {advance_all};
@@ -205,7 +207,10 @@ static bool let_jobs_in(Block *block)
 static void on_booted(void *data, const GError *error)
 {
     Block *block = data;
-    if (error && error->code == ECANCELED) {
+    if (block->vanished) {
+        block->vanished = false;
+        break_down(block, VANISHED, false);
+    } else if (error && error->code == ECANCELED) {
         start_freeing(block);
     } else if (error) {
         break_down(block, error->message, true);
@@ -224,6 +229,7 @@ static void on_reserved(void *data, const Result *result G_GNUC_UNUSED, const GE
         shape_set_text(&block->row->booted_image, NULL);
         break_down(block, error->message, false);
     } else {
+        block->settled_at = g_get_monotonic_time();
         image_run(block, "boot", requester_of(block), on_booted);
     }
 }
@@ -379,12 +385,16 @@ void blocks_take(const Machine *machine)
     }
     g_autoptr(GList) all = g_hash_table_get_values(blocks);
     EACH_LINK(Block, block, all) {
-        if (g_hash_table_contains(seen, block) || block->working || machine->asked < block->settled_at)
+        if (g_hash_table_contains(seen, block) || machine->asked < block->settled_at)
             continue;
-        if (block->row->foreign) {
+        if (block->working) {
+            block->vanished = block->row->phase == PHASE_BOOTING && block->image;
+            if (block->vanished)
+                image_cancel(block);
+        } else if (block->row->foreign) {
             drop_foreign(block);
         } else if (block->row->phase == PHASE_READY) {
-            break_down(block, "its reservation has ended or was removed", false);
+            break_down(block, VANISHED, false);
         }
     }
 }

@@ -100,7 +100,7 @@ Kinship merge_kinship(const Job *job, const Record *report, bool sibling)
 {
     const Record *known = job->latest;
     gint64 submitted = known->submitted ? known->submitted : job->subject.changed[ASPECT_CREATED] / SECONDS;
-    gint64 slack = known->submitted ? 1 : CLOCK_SKEW;
+    gint64 slack = known->submitted && !known->tag_stays ? 1 : CLOCK_SKEW;
     Kinship other =
         state_is_final(report->state) && report->submitted && report->submitted < submitted - slack
             ? KIN_OLDER

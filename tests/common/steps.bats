@@ -63,7 +63,8 @@ column() {
   eventually has_column STATE 'running running'
   has_column RANK '0 1'
   for pid in $(column PID); do
-    not is_gone "$pid"
+    # Slurm tells no client which pid a rank has.
+    if [[ $BACKEND == slurm ]]; then assert_equal "$pid" -; else not is_gone "$pid"; fi
   done
   open_gate
   ends_as "$STEP" failed 5

@@ -8,7 +8,11 @@ start_backend() {
   mkdir -p "$CLUSTER"
   case $BACKEND in
     local) BACKEND_OPTIONS=slots=8 ;;
-    slurm) "$SOURCE/tests/cluster" start "$CLUSTER" "$@" && export SLURM_CONF=$CLUSTER/slurm.conf ;;
+    slurm)
+      # Otherwise an idle controller takes up to a minute to notice that a job's start time has come.
+      settings=SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1,bf_interval=1
+      "$SOURCE/tests/cluster" start "$CLUSTER" "$@" "$settings" && export SLURM_CONF=$CLUSTER/slurm.conf
+      ;;
     lsf) settings=$("${TEST_LSF:-$SOURCE/tests/lsf/cluster}" start "$CLUSTER" "$@" 3>&- 4>&-) && eval "$settings" ;;
     prrte) start_runtime "$CLUSTER/uri" && BACKEND_OPTIONS=dvm=$CLUSTER/uri ;;
   esac

@@ -80,7 +80,7 @@ tell() {
 requeue_now() {
   tell "$1" requeue || return
   [[ $BACKEND == slurm ]] || return 0
-  reaches "$1" pending && scontrol update "JobId=$(value_of "$1/info" id)" StartTime=now+2
+  reaches "$1" pending && tell "$1" set --begin=now+2
 }
 
 # reaches DIRECTORY STATE

@@ -17,9 +17,9 @@ const char *__lsan_default_suppressions(void)
 {
     return "leak:slurm_init\n"
            "leak:slurm_update_job2\n"
-           "leak:slurm_suspend2\n"
-           "leak:slurm_resume2\n"
-           "leak:slurm_requeue2\n"
+           "leak:slurm_submit_batch_job\n"
+           "leak:call_suspend\n"
+           "leak:call_requeue\n"
            "leak:PMIx_tool_init\n";
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)

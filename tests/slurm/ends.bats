@@ -26,9 +26,7 @@ lose_node() {
 # Waits until the job is back in the queue, and spares it most of Slurm's delay.
 hurry() {
   eventually matches "$JOB/info" '^restarts 1'
-  eventually slurm_shows "$ID" Reason BeginTime
-  eventually holds "$JOB/native_state" PENDING
-  scontrol update "JobId=$ID" StartTime=now+2
+  tell "$JOB" set --begin=now+2
 }
 
 @test "a job that exits with 0 at its time limit is timeout" {
