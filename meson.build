@@ -124,7 +124,7 @@ programs += {
     'dependencies': [model_parts, fuse],
   },
   'jobfs-follow': {'sources': files('jobfs/follow/main.c')},
-  'jobfs-notifier': {'sources': files('jobfs/notify/notifier.c')},
+  'jobfs-notifier': {'sources': files('jobfs/notify/mount.c', 'jobfs/notify/notifier.c')},
 }
 
 built = {}

@@ -61,7 +61,8 @@ static bool read_count(const MountOption *option, const char *value, GError **er
 
 static bool read_duration(const MountOption *option, const char *value, GError **error)
 {
-    return value_duration(value, option->target, error);
+    return value_duration(value, option->target, NULL) ||
+           fail(error, EINVAL, "is not a time; use one such as 30s, 5m, 2h or 7d, or `unlimited`");
 }
 
 static bool read_seconds(const MountOption *option, const char *value, GError **error)

@@ -28,6 +28,8 @@ static void reply_open(Call *call, int error)
     } else {
         error = fuse_reply_open(call->request, &file);
     }
+    if (!error && call->handle->snapshot)
+        call->handle->place->size = g_bytes_get_size(call->handle->snapshot);
     if (error && call->handle)
         handle_close(call->handle, true);
 }

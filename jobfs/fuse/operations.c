@@ -57,9 +57,13 @@ static void give_attributes(fuse_req_t request, const Place *place, const Handle
 {
     struct stat status;
     place_stat(place, &status);
-    /* Seeking to the end asks with the handle. `tail` does that, and reads no further. */
-    if (handle && handle->snapshot && place->entry->lengthy)
-        status.st_size = MAX(status.st_size, (off_t)g_bytes_get_size(handle->snapshot));
+    /* `tail` and `tar` ask for the size of the open file, and read no further. Only a seek says which handle
+     * it is asking about. */
+    size_t size = handle && handle->snapshot ? g_bytes_get_size(handle->snapshot) : place->size;
+    if (place->handles && place->entry->lengthy && size > NOMINAL_SIZE) {
+        status.st_size = (off_t)size;
+        status.st_blocks = status.st_size / 512 + 1;
+    }
     fuse_reply_attr(request, &status, place_stat_lifetime(place));
 }
 

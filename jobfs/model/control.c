@@ -25,6 +25,7 @@ typedef struct {
     const Command *command;
     const Identity *identity;
     User *caller;
+    bool noted; /* it is among its job's events */
     GError *error;
     Done done;
     void *data;
@@ -55,9 +56,8 @@ static void on_shown(void *data, const GError *trouble G_GNUC_UNUSED)
 static void finish(void *data, const GError *error)
 {
     Run *run = data;
-    Job *job = as_job(run->subject);
-    if (job && !error && !job->subject.gone && run->command->row->action != ACTION_REFRESH)
-        job_note(job, "command", run->command->line);
+    if (error && run->noted && !run->subject->gone)
+        job_note(as_job(run->subject), "refused", error->message);
     run->error = error ? g_error_copy(error) : NULL;
     store_flush(on_shown, run);
 }
@@ -187,6 +187,10 @@ static void act(void *data, const GError *stale)
     }
     g_autoptr(GPtrArray) chosen = choose_all(run, &error);
     Join *join = join_new(finish, run);
+    run->noted =
+        chosen && chosen->len && as_job(run->subject) && user_may_act_for(run->caller, run->subject->owner);
+    if (run->noted)
+        job_note(as_job(run->subject), "command", run->command->line);
     if (chosen && row->action == ACTION_VERB) {
         send_verb(run, chosen, join);
     } else if (chosen && !user_may_act_for(run->caller, run->subject->owner)) {
@@ -234,8 +238,8 @@ void control_run(Subject *subject, const Command *command, const Identity *ident
         return;
     }
     Run *run = g_new(Run, 1);
-    *run = (Run){
-        subject_ref(subject), command, shape_ref(identity), user_get(identity->uid, NULL), NULL, done, data};
+    *run = (Run){subject_ref(subject),          command,      shape_ref(identity),
+                 user_get(identity->uid, NULL), .done = done, .data = data};
     user_remember(run->caller, identity);
     if (subject->kind == KIND_BLOCK)
         block_command(as_block(subject), command, identity, finish, run);

@@ -2,15 +2,17 @@
  * FUSE device, because a daemon that waits on its own mount cannot be killed. */
 #include "jobfs/notify/notifier.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
+
+#include "jobfs/notify/mount.h"
 
 /* A replay that fails had nothing left to tell of. */
 static void replay(int top, ReplayKind kind, const char *path)
@@ -37,12 +39,13 @@ static void replay(int top, ReplayKind kind, const char *path)
     }
 }
 
-/* After an unmount the path leads to a real directory, which must be left alone. */
-static bool is_the_mount(int top, dev_t device)
+static void replay_all(int top, const char *batch, ssize_t size, atomic_uint *progress)
 {
-    struct statx status;
-    return statx(top, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &status) == 0 &&
-           makedev(status.stx_dev_major, status.stx_dev_minor) == device;
+    unsigned index = 0;
+    for (const char *at = batch; top >= 0 && at < batch + size; at += strlen(at) + 1) {
+        *progress = index++;
+        replay(top, *at, at + 1);
+    }
 }
 
 int main(int count, char **arguments)
@@ -52,17 +55,23 @@ int main(int count, char **arguments)
         mmap(NULL, sizeof *progress, PROT_READ | PROT_WRITE, MAP_SHARED, NOTIFIER_MEMORY, 0);
     if (count != 3 || progress == MAP_FAILED)
         return EXIT_FAILURE;
-    for (ssize_t size; (size = read(NOTIFIER_SOCKET, batch, NOTIFIER_BATCH_BYTES)) > 0;) {
-        /* Between batches it holds nothing open, or unmounting would fail. */
-        int top = open(arguments[1], O_PATH | O_DIRECTORY);
-        bool mounted = is_the_mount(top, strtoull(arguments[2], NULL, 10));
-        unsigned index = 0;
-        for (const char *at = batch; mounted && at < batch + size; at += strlen(at) + 1) {
-            *progress = index++;
-            replay(top, *at, at + 1);
+    const Mount mount = {arguments[1], strtoull(arguments[2], NULL, 10)};
+    struct pollfd news[] = {{NOTIFIER_SOCKET, POLLIN}, {open("/proc/self/mounts", O_RDONLY), POLLPRI}};
+    int twin = mount_open_twin(&mount);
+    while (poll(news, twin >= 0 ? 2 : 1, -1) >= 0 || errno == EINTR) {
+        if (twin >= 0 && news[1].revents && !mount_is_there(&mount)) {
+            close(twin);
+            twin = -1;
         }
-        close(top);
-        if (write(NOTIFIER_SOCKET, "", 1) != 1)
+        if (!news[0].revents)
+            continue;
+        ssize_t size = read(NOTIFIER_SOCKET, batch, NOTIFIER_BATCH_BYTES);
+        /* Without a twin it holds the mount only during a batch, since no unmount succeeds meanwhile. */
+        int top = twin >= 0 ? twin : mount_open(&mount);
+        replay_all(top, batch, size, progress);
+        if (top != twin)
+            close(top);
+        if (size <= 0 || write(NOTIFIER_SOCKET, "", 1) != 1)
             break;
     }
     return EXIT_SUCCESS;

@@ -1,6 +1,8 @@
 /* Answers calls, and keeps the time for those that wait. */
 #include "jobfs/tree/call.h"
 
+#include <string.h>
+
 #include "backends/protocol/each.h"
 #include "jobfs/base/config.h"
 #include "jobfs/base/process.h"
@@ -75,7 +77,10 @@ void call_conclude(Call *call, const GError *error)
     if (error) {
         g_autoptr(GString) path = g_string_new(NULL);
         place_write_path(path, call->place);
-        user_complain(call->user, g_string_append(path, call->name ? call->name : "")->str, error->message);
+        g_string_append(path, call->name ? call->name : "");
+        g_autofree char *own = g_strconcat("users/", call->user->name, "/", NULL);
+        user_complain(call->user, path->str + (g_str_has_prefix(path->str, own) ? strlen(own) : 0),
+                      error->message);
     }
     call_answer(call, g_error_matches(error, JOBFS_ERROR, ETIMEDOUT) ? EHOSTDOWN : error_number(error));
 }

@@ -57,6 +57,7 @@ struct Place {
     guint64 serial;  /* st_ino, which follows from the path */
     guint64 present; /* which of a directory's fixed entries existed at the last change, as bits */
     guint64 lookups; /* the kernel's count; together they hold one reference */
+    size_t size;     /* of what was last opened, while it has handles */
     unsigned references, handles;
     bool attached; /* a lookup of its path finds it */
     const char *name;

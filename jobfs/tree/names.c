@@ -74,7 +74,7 @@ static bool adopt(const Adoption *adoption, GError **error)
     Set *set = call->place->subject->set;
     Job *job = job_by_any_id(adoption->id);
     if (!job || !job_is_visible(job, call->user))
-        return fail(error, ENOENT, "there is no job %s", adoption->id);
+        return fail(error, ENOENT, "there is no job %s; link to an ID, or to jobs/ID", adoption->id);
     if (job_is_step(job))
         return fail(error, EINVAL, "%s is a step, and only a job can join a group", adoption->id);
     if (name_find(set, call->name))

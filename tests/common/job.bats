@@ -193,3 +193,18 @@ READERS=(gnu busybox uutils head bash dash python)
   open_gate
   ends_as "$JOB" 'done' 0
 }
+
+@test "tail and tar get the whole of a long file, and tail waits for the end of a wait file" {
+  make_group long
+  seq -f '# line %g' 2000 >script
+  cp script "$GROUP/submit/first"
+  assert_equal "$(tail -n 1 "$GROUP/named/first/script")" '# line 2000'
+  timeout "$DEADLINE" tar cf - -C "$GROUP/named/first/" script | tar xOf - | cmp - script
+  ends_as "$GROUP/named/first" 'done'
+  submit "$GROUP/submit/last" true --hold
+  background tail -n 1 "$GROUP/wait/end" >heard
+  eventually is_parked "$PID"
+  tell "$JOB" release
+  exits_with 0 "$PID"
+  holds heard "$(row "$ID" 'done' 0 last)"
+}

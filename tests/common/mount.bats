@@ -129,3 +129,19 @@ SCRIPT
     assert_output $'ok\nnext'
   done
 }
+
+@test "an unmount straight after a change is not busy, for root or a user" {
+  only_on local
+  local user
+  chown user1 "$M"
+  for user in root user1; do
+    STATE=$STATE-$user as_user "$user" timeout "$DEADLINE" bash -ec 'for round in {1..5}; do
+        mount_jobfs
+        for n in {1..20}; do echo "#JOBFS --hold" >"$M/submit/$n"; done
+        cat "$M"/named/*/state "$M/queue" >/dev/null
+        echo cancel >"$M/me/ctl"
+        fusermount3 -u "$M"
+      done' 3>&- 4>&-
+  done
+  not is_mounted
+}
