@@ -12,7 +12,7 @@
 /* A submission is refused unless this much is allocated beyond it, so that a full disk leaves room for
  * results and cancellations. */
 #define SPARE_BYTES ((gint64)128 << 10)
-#define STALE_BYTES ((gint64)16 << 20)
+#define STALE_BYTES ((gint64)4 << 20)
 #define CHUNK_BYTES (1 << 20)
 
 /* ENTRY_SPEC belongs to the ENTRY_JOB that follows it. */

@@ -156,6 +156,7 @@ void queue_advance(void)
     gint64 now = g_get_real_time() / G_USEC_PER_SEC;
     if (machine_expire(now)) {
         journal_add_machine();
+        settle_tell_machine();
         queue_review_all();
     }
     for (Unit *unit; (unit = first_in(timed)) && unit->order <= now;)

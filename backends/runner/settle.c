@@ -9,6 +9,7 @@
 #include "backends/runner/queue.h"
 
 #define PAUSE_MS 250
+#define MACHINE_MS 50
 /* The wall clock may be set meanwhile. */
 #define LONGEST_SLEEP_MS 60000
 
@@ -19,7 +20,7 @@ static const char *const native_states[STATE_COUNT] = {
 
 static struct {
     void (*idle)(void);
-    guint source, timer;
+    guint source, timer, machine_timer;
     gint64 paused_until;
     GQueue releases; /* of keys */
     GQueue notes;    /* of Note */
@@ -141,8 +142,18 @@ static void send_notes(void)
         serve_send(MESSAGE_NOTE, note);
 }
 
+static gboolean on_machine_timer(void *data G_GNUC_UNUSED)
+{
+    pending.machine_timer = 0;
+    settle_soon();
+    return G_SOURCE_REMOVE;
+}
+
+/* A reader of nodes/ asks. So what is sent unasked serves only watchers, and need not follow each job. */
 static void tell_machine(void)
 {
+    if (pending.told && pending.machine_timer)
+        return;
     g_autoptr(Machine) machine = machine_describe();
     if (pending.told && shape_equal(machine, pending.told))
         return;
@@ -150,6 +161,8 @@ static void tell_machine(void)
     pending.told = shape_copy(machine);
     machine->asked = g_get_monotonic_time();
     serve_send(MESSAGE_MACHINE, machine);
+    if (!pending.machine_timer)
+        pending.machine_timer = g_timeout_add(MACHINE_MS, on_machine_timer, NULL);
 }
 
 static void tell(const GPtrArray *changed)

@@ -12,7 +12,11 @@
 #include "backends/supervisor/run.h"
 #include "backends/supervisor/spawn.h"
 
+/* Many runs are over in this time, and then one report does for both their start and their end. */
+#define SHORT_RUN_MS 10
+
 static int owner = OWNER_FD;
+static int quiet_ms = -1; /* how much longer the news of a start is kept back */
 
 static void hang_up(void)
 {
@@ -61,11 +65,15 @@ static void begin(const Launch *launch, const char *script_path)
 
 static void pass_on_news(void)
 {
-    if (!run_take_news())
+    const Record *report = run_report();
+    quiet_ms = report->state == STATE_RUNNING && report->wall_ms < SHORT_RUN_MS
+                   ? SHORT_RUN_MS - (int)report->wall_ms
+                   : -1;
+    if (quiet_ms >= 0 || !run_take_news())
         return;
     if (!run_is_live())
-        frame_write(RESULT_FD, FRAME_REPORT, run_report());
-    tell(FRAME_REPORT, run_report());
+        frame_write(RESULT_FD, FRAME_REPORT, report);
+    tell(FRAME_REPORT, report);
 }
 
 static void listen_to_owner(const char *script_path)
@@ -98,7 +106,7 @@ int main(int argc, char **argv)
     for (bool wanted = true; run_is_live() || (wanted && owner >= 0);) {
         /* A new owner is let in only when all that the last one sent has been read. */
         struct pollfd fds[2] = {[1] = {.fd = owner >= 0 ? owner : LISTENER_FD, .events = POLLIN}};
-        wanted = run_wait(fds, G_N_ELEMENTS(fds), -1);
+        wanted = run_wait(fds, G_N_ELEMENTS(fds), quiet_ms);
         pass_on_news();
         if (!fds[1].revents)
             continue;

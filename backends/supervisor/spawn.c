@@ -51,7 +51,8 @@ bool spawn_save_script(const Launch *launch, const char *path, GError **error)
         return true;
     /* O_TRUNC would make ext4 write the file out when it is closed. */
     g_auto(Descriptor) fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0700);
-    return (fd >= 0 && write_fully(fd, script, size) == size && ftruncate(fd, (off_t)size) == 0) ||
+    return (fd >= 0 && write_fully(fd, script, size) == size &&
+            (lseek(fd, 0, SEEK_END) == (off_t)size || ftruncate(fd, (off_t)size) == 0)) ||
            fail_errno(error, "cannot write %s", path);
 }
 

@@ -122,6 +122,10 @@ static void add_events(Job *job, const Record *before, const Record *after)
     bool accepted = before && !before->id && record_has_real_id(after);
     if (!after->id || (before && before->state == after->state && !accepted))
         return;
+    /* A short run may be over before it is first reported. */
+    if (before && before->started <= 0 && before->state < STATE_RUNNING && after->started > 0 &&
+        state_is_final(after->state))
+        add_event(job, state_names[STATE_RUNNING], after->nodes);
     g_autofree char *failure = NULL;
     if (state_is_final(after->state) && after->state != STATE_DONE)
         failure = g_strdup_printf("exit %d%s%s", record_exit(after), after->reason ? " " : "",

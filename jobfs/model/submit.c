@@ -206,9 +206,12 @@ static bool prepare(Submission *submission, const Order *order, Record *record, 
     if (job->parent) {
         spec->parent = job_latest_id(job->parent);
         job->marks |= config.shared ? MARK_LAUNCHED : 0;
-        return job->parent->latest->state == STATE_RUNNING ||
+        /* A script may launch a step before word of its start has come. A runner knows, and judges. */
+        State state = job->parent->latest->state;
+        return state == STATE_RUNNING ||
+               (!link_welcome()->polled && (state == STATE_PENDING || state == STATE_STARTING)) ||
                fail(error, EBUSY, "job %s is %s, and only a running job can launch a step", spec->parent,
-                    state_names[job->parent->latest->state]);
+                    state_names[state]);
     }
     if (!block_admit(job, spec->options, record, error))
         return false;

@@ -65,6 +65,17 @@ ESCAPE="(env -i setsid sh -c 'echo \$\$ >escaped; exec sleep 999' &)"
   holds "$JOB/tasks/4/state" 'done'
 }
 
+@test "a script may launch a step as the first thing that it does" {
+  submit eager 'echo "echo inner" >"$M/jobs/$JOBFS_JOB_ID/submit/step" && cat "$M/jobs/$JOBFS_JOB_ID/named/step/wait/stdout"'
+  prints "$JOB" inner
+}
+
+@test "even the shortest job has its start among its events" {
+  submit short true
+  ends_as "$JOB" 'done'
+  matches "$JOB/events" $'\trunning\t'"$(cat "$JOB/nodes")"
+}
+
 @test "a directory, input or interpreter that is missing fails the job by name" {
   submit directory 'touch ~/ran' --chdir=/no/such/place
   ends_as "$JOB" failed 125
