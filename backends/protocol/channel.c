@@ -3,10 +3,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glib-unix.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+#include "backends/protocol/watch.h"
 
 #define MAX_MESSAGE_BYTES (512U << 20)
 #define READ_BYTES (64U << 10)
@@ -128,7 +129,7 @@ Channel *channel_open(int fd, const ChannelHandlers *handlers, void *data)
     *channel = (Channel){.fd = fd, .handlers = handlers, .data = data, .incoming = g_byte_array_new()};
     g_mutex_init(&channel->lock);
     fcntl(fd, F_SETFD, FD_CLOEXEC);
-    channel->reader = g_unix_fd_add(fd, G_IO_IN, on_readable, channel);
+    channel->reader = watch_input(fd, on_readable, channel);
     return channel;
 }
 

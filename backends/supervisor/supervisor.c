@@ -5,11 +5,11 @@
 #include "backends/supervisor/supervisor.h"
 
 #include <fcntl.h>
-#include <glib-unix.h>
 #include <string.h>
 #include <sys/socket.h>
 
 #include "backends/protocol/program.h"
+#include "backends/protocol/watch.h"
 #include "backends/supervisor/frames.h"
 #include "backends/supervisor/host.h"
 #include "backends/supervisor/tree.h"
@@ -179,7 +179,7 @@ static void watch(Supervisor *self, int fd)
 {
     self->fd = fd;
     socket_limit_waits(fd);
-    self->watch = g_unix_fd_add(fd, G_IO_IN, on_readable, self);
+    self->watch = watch_input(fd, on_readable, self);
 }
 
 static gboolean reconnect(void *data)

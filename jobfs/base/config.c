@@ -217,6 +217,12 @@ static bool fill_defaults(GError **error)
     return true;
 }
 
+bool config_is_in_mount(const char *path)
+{
+    size_t length = strlen(config.mountpoint);
+    return strncmp(path, config.mountpoint, length) == 0 && (!path[length] || path[length] == '/');
+}
+
 bool config_load(char **arguments, GError **error)
 {
     gboolean foreground = false, version = false;

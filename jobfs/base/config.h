@@ -22,6 +22,8 @@ typedef struct {
 
 extern Config config;
 
+bool config_is_in_mount(const char *path);
+
 /* Reads the command line and fills in the defaults, choosing the backend too. Exits after --help or
  * --version. */
 bool config_load(char **arguments, GError **error);

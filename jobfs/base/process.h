@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 /* The whole of /proc/PID/FILE with a NUL after it, or NULL. `size` may be NULL. The caller frees it. Only
- * `status` is safe to read on the loop: the others can wait for a lock that the process holds. */
+ * `status` is always safe to read on the loop: the others can wait for a lock that the process holds. */
 char *process_read(pid_t pid, const char *file, size_t *size);
 
 /* Where the value of a line of `status` starts, or an empty text. */

@@ -2,12 +2,11 @@
 #include "jobfs/fuse/session.h"
 
 #include <gio/gunixmounts.h>
-#include <glib-unix.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
+#include "backends/protocol/watch.h"
 #include "jobfs/base/config.h"
 #include "jobfs/fuse/operations.h"
 #include "jobfs/notify/replay.h"
@@ -25,12 +24,6 @@ static struct {
     void (*ready)(void), (*ended)(void);
 } mount;
 
-static bool is_inside(const char *path, const char *directory)
-{
-    size_t length = strlen(directory);
-    return strncmp(path, directory, length) == 0 && (!path[length] || path[length] == '/');
-}
-
 bool session_check_mountpoint(GError **error)
 {
     struct stat status;
@@ -43,7 +36,7 @@ bool session_check_mountpoint(GError **error)
         return errno == ENOTCONN || errno == ECONNABORTED || fail_errno(error, "%s", config.mountpoint);
     if (!S_ISDIR(status.st_mode))
         return fail(error, ENOTDIR, "%s is not a directory", config.mountpoint);
-    return !is_inside(config.state, config.mountpoint) ||
+    return !config_is_in_mount(config.state) ||
            fail(error, EINVAL, "the mount would hide its own records in %s; use -o state=DIR", config.state);
 }
 
@@ -114,7 +107,7 @@ void session_serve(void (*ready)(void), void (*ended)(void))
 {
     mount.ready = ready;
     mount.ended = ended;
-    mount.watch = g_unix_fd_add(fuse_session_fd(mount.session), G_IO_IN, on_readable, NULL);
+    mount.watch = watch_input(fuse_session_fd(mount.session), on_readable, NULL);
     replay_changes(outdate);
     if (config.notify)
         feed_start(mount.device);

@@ -1,7 +1,6 @@
 /* The queue of replays, and the notifier's process. */
 #include "jobfs/notify/feed.h"
 
-#include <glib-unix.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -10,6 +9,7 @@
 
 #include "backends/protocol/each.h"
 #include "backends/protocol/program.h"
+#include "backends/protocol/watch.h"
 #include "jobfs/base/alarm.h"
 #include "jobfs/base/config.h"
 #include "jobfs/tree/place.h"
@@ -94,7 +94,7 @@ static bool spawn(GError **error)
         return fail_errno(error, "its connection");
     g_subprocess_launcher_take_fd(launcher, ends[1], NOTIFIER_SOCKET);
     feed.socket = ends[0];
-    feed.watch = g_unix_fd_add(feed.socket, G_IO_IN, on_answer, NULL);
+    feed.watch = watch_input(feed.socket, on_answer, NULL);
     g_autofree char *program = program_path("notifier"),
                     *device = g_strdup_printf("%" G_GUINT64_FORMAT, (guint64)feed.device);
     g_autoptr(GSubprocess) process =

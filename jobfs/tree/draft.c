@@ -32,14 +32,13 @@ typedef struct {
     Job *job;
 } Draft;
 
-/* A look at a process, made off the loop. */
+/* A look at a writer, made off the loop. */
 typedef struct {
     Draft *draft;
     pid_t pid;
     Call *call;
     void *pause;
     Writer writer;
-    bool last;
 } Inquiry;
 
 static Set *set_of(const Draft *draft)
@@ -139,23 +138,6 @@ static void read_id(Call *call)
     submit_when_answered(draft->job, call_resume, call_pause(call, ANSWER_PATIENCE, give_id));
 }
 
-static void inquire(Call *call, void (*work)(void *inquiry), Done done, gint64 patience, Then then)
-{
-    Inquiry inquiry = {.draft = (Draft *)call->handle, .pid = call->pid, .call = call_ref(call)};
-    inquiry.pause = call_pause(call, patience, then);
-    inquiry.draft->inquiries++;
-    offload(work, done, g_memdup2(&inquiry, sizeof inquiry));
-}
-
-static void end_inquiry(Inquiry *inquiry)
-{
-    inquiry->draft->inquiries--;
-    call_resume(inquiry->pause, NULL);
-    call_unref(inquiry->call);
-    writer_clear(&inquiry->writer);
-    g_free(inquiry);
-}
-
 static void resize(Handle *handle, size_t size)
 {
     Draft *draft = (Draft *)handle;
@@ -190,58 +172,51 @@ static void examine_writer(void *data)
     inquiry->writer = writer_examine(inquiry->pid, inquiry->draft->identity->uid);
 }
 
-static void on_examined(void *data, const GError *error G_GNUC_UNUSED)
+/* Takes over the writer. */
+static void consider(Draft *draft, pid_t pid, Writer writer)
 {
-    Inquiry *inquiry = data;
-    Draft *draft = inquiry->draft;
-    /* Once its write has been answered, the process may have gone and its ID be another's. */
-    if (inquiry->call->reply)
-        draft->examined = inquiry->pid;
-    if (inquiry->call->reply && inquiry->writer.context && inquiry->writer.born >= draft->writer.born) {
+    draft->examined = pid;
+    if (writer.context && writer.born >= draft->writer.born) {
         writer_clear(&draft->writer);
-        draft->writer = inquiry->writer;
-        inquiry->writer = (Writer){0};
+        draft->writer = writer;
+    } else {
+        writer_clear(&writer);
     }
-    end_inquiry(inquiry);
+}
+
+static void on_examined(void *data, const GError *error)
+{
+    g_autofree Inquiry *inquiry = data;
+    g_autoptr(Call) call = inquiry->call;
+    inquiry->draft->inquiries--;
+    /* Once its write has been answered, the process may have gone and its ID be another's. */
+    if (call->reply)
+        consider(inquiry->draft, inquiry->pid, inquiry->writer);
+    else
+        writer_clear(&inquiry->writer);
+    call_resume(inquiry->pause, error);
 }
 
 static void write_script(Call *call)
 {
     Draft *draft = (Draft *)call->handle;
-    if ((call->pid == draft->examined && call->pid) || draft->flaw || draft->inquiries >= MAX_INQUIRIES) {
+    bool known = call->pid == draft->examined || draft->flaw || draft->inquiries >= MAX_INQUIRIES;
+    Writer writer = known ? (Writer){0} : writer_glance(call->pid, draft->identity->uid);
+    if (writer.context)
+        consider(draft, call->pid, writer);
+    if (known || writer.context) {
         take_bytes(call, NULL);
         return;
     }
     call->bytes = call->text = g_memdup2(call->bytes, call->size);
-    inquire(call, examine_writer, on_examined, ANSWER_PATIENCE, take_bytes);
+    Inquiry inquiry = {draft, call->pid, call_ref(call), call_pause(call, ANSWER_PATIENCE, take_bytes)};
+    draft->inquiries++;
+    offload(examine_writer, on_examined, g_memdup2(&inquiry, sizeof inquiry));
 }
 
 static void tell_verdict(Call *call, const GError *error)
 {
     call_answer(call, !error || error->code == ETIMEDOUT ? 0 : error_number(error));
-}
-
-static void finish_flush(Call *call, const GError *late G_GNUC_UNUSED)
-{
-    Draft *draft = (Draft *)call->handle;
-    if (draft->job)
-        submit_when_answered(draft->job, call_resume, call_pause(call, ANSWER_PATIENCE, tell_verdict));
-    else
-        call_answer(call, 0);
-}
-
-static void examine_closer(void *data)
-{
-    Inquiry *inquiry = data;
-    inquiry->last = closer_is_last(inquiry->pid, inquiry->draft->handle.place->name);
-}
-
-static void on_closer_known(void *data, const GError *error G_GNUC_UNUSED)
-{
-    Inquiry *inquiry = data;
-    if (inquiry->last && inquiry->call->reply && inquiry->draft->script)
-        hand_in(inquiry->draft);
-    end_inquiry(inquiry);
 }
 
 /* `touch` opens a file and writes nothing, as `>` and `cp` may; but those ask for it to be empty or new. */
@@ -264,10 +239,13 @@ static void flush_draft(Call *call)
     bool listens = !g_str_equal(closer.program, draft->first_closer);
     if (!*draft->first_closer)
         g_strlcpy(draft->first_closer, closer.program, sizeof draft->first_closer);
-    if (is_meant(draft) && listens && closer.alone && call->pid == draft->opener && !draft->inquiries)
-        inquire(call, examine_closer, on_closer_known, 200 * MILLISECONDS, finish_flush);
-    else
+    if (is_meant(draft) && listens && closer.simple && call->pid == draft->opener &&
+        closer_is_last(call->pid, draft->handle.place->name)) {
+        hand_in(draft);
+        submit_when_answered(draft->job, call_resume, call_pause(call, ANSWER_PATIENCE, tell_verdict));
+    } else {
         call_answer(call, 0);
+    }
 }
 
 static void close_draft(Handle *handle, bool abandoned)

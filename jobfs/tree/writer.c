@@ -16,6 +16,7 @@
 enum { STAT_FLAGS = 9, STAT_CHILD_FAULTS = 11, STAT_NICE = 19, STAT_START = 22 };
 #define PF_SIGNALED 0x400
 #define LIMITS_COLUMN 26
+#define MAX_DESCRIPTORS 256
 
 /* Whether it has the user's rights only. What a setuid program holds is not the user's to see, and the kernel
  * marks such a process by giving its files to root. */
@@ -52,13 +53,8 @@ static GPtrArray *read_limits(const char *table)
     return limits;
 }
 
-static char *read_workdir(pid_t pid, gint64 uid)
+static char *home_of(gint64 uid)
 {
-    g_autofree char *link = g_strdup_printf("/proc/%d/cwd", pid);
-    g_autofree char *path = g_file_read_link(link, NULL);
-    size_t length = strlen(config.mountpoint);
-    if (!path || strncmp(path, config.mountpoint, length) != 0 || (path[length] && path[length] != '/'))
-        return g_steal_pointer(&path);
     struct passwd entry, *found = NULL;
     char space[16384];
     getpwuid_r(uid, &entry, space, sizeof space, &found);
@@ -70,7 +66,8 @@ static Writer examine(pid_t pid, const char *status, gint64 uid)
     size_t size;
     g_autofree char *environment = process_read(pid, "environ", &size),
                     *stat = process_read(pid, "stat", NULL);
-    g_autofree char *limits = process_read(pid, "limits", NULL), *workdir = read_workdir(pid, uid);
+    g_autofree char *limits = process_read(pid, "limits", NULL), *link = g_strdup_printf("/proc/%d/cwd", pid);
+    g_autofree char *workdir = g_file_read_link(link, NULL);
     /* This comes last, in case another thread has run a setuid program meanwhile. */
     if (!environment || !stat || !limits || !workdir || !belongs_to(pid, status, uid))
         return (Writer){0};
@@ -89,11 +86,35 @@ Writer writer_examine(pid_t pid, gint64 uid)
 {
     g_autofree char *status = process_read(pid, "status", NULL);
     Writer writer = examine(pid, status, uid);
-    if (writer.context)
-        return writer;
-    pid_t parent = (pid_t)g_ascii_strtoll(process_value(status, "PPid"), NULL, 10);
-    g_autofree char *parent_status = process_read(parent, "status", NULL);
-    return examine(parent, parent_status, uid);
+    if (!writer.context) {
+        pid_t parent = (pid_t)g_ascii_strtoll(process_value(status, "PPid"), NULL, 10);
+        g_autofree char *parent_status = process_read(parent, "status", NULL);
+        writer = examine(parent, parent_status, uid);
+    }
+    if (writer.context && config_is_in_mount(writer.context->workdir)) {
+        g_free(writer.context->workdir);
+        writer.context->workdir = home_of(uid);
+    }
+    return writer;
+}
+
+/* Whether it holds none of its own locks: it has no other thread, and is neither dying nor in an exec, in
+ * which it closes files before it has any code. */
+static bool is_at_rest(const char *status)
+{
+    return g_str_has_prefix(process_value(status, "Threads"), "1\n") &&
+           g_ascii_strtoll(process_value(status, "VmExe"), NULL, 10) > 0;
+}
+
+Writer writer_glance(pid_t pid, gint64 uid)
+{
+    /* Its environment is in its memory, which another user could arrange to be slow, or which is on disk. */
+    g_autofree char *status = config.shared ? NULL : process_read(pid, "status", NULL);
+    bool present = is_at_rest(status) && g_ascii_strtoll(process_value(status, "VmSwap"), NULL, 10) == 0;
+    Writer writer = present ? examine(pid, status, uid) : (Writer){0};
+    if (writer.context && config_is_in_mount(writer.context->workdir))
+        writer_clear(&writer);
+    return writer;
 }
 
 void writer_clear(Writer *writer)
@@ -113,7 +134,8 @@ Closer closer_examine(pid_t pid)
         g_ascii_strtoull(process_value(status, "SigIgn"), NULL, 16) & (1U << (SIGCHLD - 1));
     Closer closer = {
         .killed = stat && (process_field(stat, STAT_FLAGS) & PF_SIGNALED),
-        .alone = !stat && !ignores_children && g_str_has_prefix(process_value(status, "Threads"), "1\n"),
+        .simple = is_at_rest(status) && !ignores_children &&
+                  g_ascii_strtoll(process_value(status, "FDSize"), NULL, 10) <= MAX_DESCRIPTORS,
     };
     g_strlcpy(closer.program, program, sizeof closer.program);
     return closer;
@@ -125,10 +147,11 @@ bool closer_is_last(pid_t pid, const char *name)
 {
     g_autofree char *list = g_strdup_printf("task/%d/children", pid),
                     *children = process_read(pid, list, NULL);
-    g_autofree char *stat = process_read(pid, "stat", NULL), *table = g_strdup_printf("/proc/%d/fd", pid);
+    g_autofree char *stat = children && !*children ? process_read(pid, "stat", NULL) : NULL;
     /* A child that has been waited for may have left a grandchild with the descriptor. */
-    if (!children || *children || process_field(stat, STAT_CHILD_FAULTS) != 0)
+    if (process_field(stat, STAT_CHILD_FAULTS) != 0)
         return false;
+    g_autofree char *table = g_strdup_printf("/proc/%d/fd", pid);
     g_autoptr(DIR) descriptors = opendir(table);
     g_autofree char *tail = g_strconcat("/submit/", name, NULL);
     for (const struct dirent *entry; descriptors && (entry = readdir(descriptors));) {

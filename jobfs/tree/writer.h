@@ -12,15 +12,17 @@ typedef struct {
 
 /* Reads the process, or else its parent, if it has the rights of `uid` and no others. This may block. */
 Writer writer_examine(pid_t pid, gint64 uid);
+/* The same for the loop: it gives no context wherever there is a risk of blocking. */
+Writer writer_glance(pid_t pid, gint64 uid);
 void writer_clear(Writer *writer);
 
 /* A process that is closing a descriptor. */
 typedef struct {
     char program[64];
     bool killed;
-    bool alone; /* it has one thread, and would know of any child that it has had */
+    bool simple; /* so that closer_is_last() can tell, and will not block */
 } Closer;
 
 Closer closer_examine(pid_t pid);
-/* Whether no copy of the descriptor for submit/NAME that it opened can be left anywhere. This may block. */
+/* Whether no copy of the descriptor for submit/NAME that it opened can be left anywhere. */
 bool closer_is_last(pid_t pid, const char *name);

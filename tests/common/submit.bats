@@ -188,3 +188,18 @@ print(os.read(fd, 99).decode(), end="")'
   not grep '^z' "$JOB"/{name,info,events} "$M/queue"
   jq -e '.name | startswith("a b")' "$JOB/info.json"
 }
+
+@test "a writer that runs another program with the file still open submits, and hangs nothing" {
+  timeout "$DEADLINE" python3 -c '
+import os, sys
+os.write(os.open(sys.argv[1], os.O_WRONLY | os.O_CREAT | os.O_CLOEXEC), b"echo closed by exec")
+os.execvp("true", ["true"])' "$M/submit/exec"
+  prints "$M/named/exec" 'closed by exec'
+}
+
+@test "cp of an empty file over a name is told that it was rejected" {
+  submit stage true --hold
+  : >empty
+  fails_with EINVAL cp empty "$M/submit/stage"
+  was_rejected stage empty
+}
