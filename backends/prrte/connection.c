@@ -3,16 +3,13 @@
 
 #include <glib-unix.h>
 #include <poll.h>
-#include <signal.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
 #include "backends/protocol/program.h"
 #include "backends/supervisor/frames.h"
 #include "backends/supervisor/host.h"
 
 struct Connection {
-    GPid pid;
     int fd;
     guint watch, spawns, answers;
     Listener listener;
@@ -49,16 +46,15 @@ Connection *connection_open(const char *uri, Listener listener, GError **error)
     g_autofree char *program = program_path("pmix");
     g_auto(GStrv) environment = tool_environment();
     /* libpmix complains at each attempt that fails. */
-    GSpawnFlags flags = G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL;
-    GPid pid;
+    GSpawnFlags flags = G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL;
     if (!g_spawn_async_with_pipes_and_fds(
             NULL, (const char *[]){program, uri, NULL}, (const char *const *)environment, flags, NULL, NULL,
-            -1, -1, -1, &theirs, (const int[]){TOOL_SOCKET}, 1, &pid, NULL, NULL, NULL, error)) {
+            -1, -1, -1, &theirs, (const int[]){TOOL_SOCKET}, 1, NULL, NULL, NULL, NULL, error)) {
         close(pair[0]);
         return NULL;
     }
     Connection *connection = g_new(Connection, 1);
-    *connection = (Connection){.pid = pid, .fd = pair[0], .listener = listener};
+    *connection = (Connection){.fd = pair[0], .listener = listener};
     socket_limit_waits(connection->fd);
     connection->watch = g_unix_fd_add(connection->fd, G_IO_IN, on_readable, connection);
     return connection;
@@ -94,7 +90,5 @@ void connection_close(Connection *connection)
 {
     g_source_remove(connection->watch);
     close(connection->fd);
-    kill(connection->pid, SIGKILL);
-    waitpid(connection->pid, NULL, 0);
     g_free(connection);
 }

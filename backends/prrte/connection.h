@@ -18,5 +18,6 @@ void connection_spawn(Connection *connection, const Spawn *spawn);
 guint connection_spawns(const Connection *connection);
 guint connection_unanswered(const Connection *connection);
 
-/* Ends the process. What it has spawned goes on. */
+/* What it has spawned goes on. The process leaves when it is ready to, and must not be killed: PMIx 5.0
+ * crashes the runtime if a tool vanishes during the handshake. */
 void connection_close(Connection *connection);

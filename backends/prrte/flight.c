@@ -219,7 +219,7 @@ static Record *judge(Flight *flight, Tally sum)
         return unstarted;
     guint size = flight->words->len;
     gint64 gone = lasted(&flight->gone_since,
-                         end || flight->refusal || (flight->inherited && !runtime_had(flight->job)));
+                         end || flight->refusal || (flight->inherited && runtime_lacks(flight->job)));
     gint64 silent = lasted(&flight->silent_since, sum.final == size);
     bool hopeless = sum.done < size || gone >= VERDICT;
     bool complete = silent >= (end || !flight->launch->ranked ? 0 : hopeless ? VERDICT : LONGEST_VERDICT);

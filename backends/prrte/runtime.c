@@ -21,6 +21,7 @@ static struct {
     Connection *current; /* NULL unless the runtime is reachable */
     Connection *last;    /* until its spawns are answered */
     guint timer, retry_ms;
+    bool dead;        /* the last attempt failed, and not for want of an answer */
     char *trouble;    /* why there is no current one */
     Notice *attached; /* of the first connection since the last trouble */
     GHashTable *ends; /* PMIx job -> Notice */
@@ -40,24 +41,29 @@ void runtime_close(void)
 /* Takes over the text. */
 static void set_trouble(char *trouble)
 {
-    bool was_reachable = runtime.current;
+    bool was_reachable = runtime.current, was_dead = runtime.dead;
+    runtime.dead = !was_reachable;
     runtime_close();
     g_free(runtime.trouble);
     runtime.trouble = trouble;
     runtime.retry_ms = was_reachable ? RETRY_MS / 4 : CLAMP(runtime.retry_ms * 2, RETRY_MS, SLOWEST_RETRY_MS);
     runtime.timer = g_timeout_add(runtime.retry_ms, on_retry, NULL);
-    if (was_reachable)
+    if (!was_dead)
         runtime.handlers->changed();
 }
 
-static void blame(const char *cause)
+static char *blame(const char *cause)
 {
-    set_trouble(g_strdup_printf("cannot reach the PRRTE runtime of %s: %s", runtime.uri_file, cause));
+    return g_strdup_printf("cannot reach the PRRTE runtime of %s: %s", runtime.uri_file, cause);
 }
 
+/* The attempt goes on. */
 static gboolean on_silence(void *data G_GNUC_UNUSED)
 {
-    blame("it does not answer");
+    g_clear_handle_id(&runtime.timer, g_source_remove);
+    g_free(runtime.trouble);
+    runtime.trouble = blame("it does not answer");
+    runtime.dead = false;
     return G_SOURCE_REMOVE;
 }
 
@@ -92,6 +98,7 @@ static void take_next(const Notice *attached)
     if (runtime.last)
         return;
     g_clear_pointer(&runtime.trouble, g_free);
+    runtime.dead = false;
     shape_unref(runtime.attached);
     runtime.attached = shape_ref(attached);
     runtime.handlers->changed();
@@ -101,9 +108,9 @@ static void take_next(const Notice *attached)
 static void on_notice(const Notice *notice)
 {
     if (!notice) {
-        blame("the connection has closed");
+        set_trouble(blame("the connection has closed"));
     } else if (notice->kind == NOTICE_ATTACHED && notice->error) {
-        blame(notice->error);
+        set_trouble(blame(notice->error));
     } else if (notice->kind == NOTICE_ATTACHED) {
         take_next(notice);
     } else if (notice->kind == NOTICE_SPAWNED) {
@@ -145,6 +152,7 @@ void runtime_choose(const char *setting, const RuntimeHandlers *handlers)
     if (!runtime.ends)
         runtime.ends = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)shape_unref);
     runtime.handlers = handlers;
+    runtime.dead = false;
     shape_set_text(&runtime.setting, setting);
     shape_set_text(&runtime.trouble, "the PRRTE runtime has not answered yet");
     on_retry(NULL);
@@ -204,7 +212,9 @@ const Notice *runtime_end_of(const char *job)
     return job ? g_hash_table_lookup(runtime.ends, job) : NULL;
 }
 
-bool runtime_had(const char *job)
+bool runtime_lacks(const char *job)
 {
-    return job && !runtime.trouble && g_strv_contains((const char *const *)runtime.attached->jobs, job);
+    if (!runtime.current)
+        return runtime.dead;
+    return !job || !g_strv_contains((const char *const *)runtime.attached->jobs, job);
 }

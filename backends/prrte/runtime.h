@@ -6,7 +6,7 @@
 
 /* All run from the main loop, but `changed`, which runtime_choose() calls too. */
 typedef struct {
-    void (*changed)(void); /* it has become reachable or unreachable */
+    void (*changed)(void); /* it has become reachable or unreachable, or proved dead */
     void (*told)(const Notice *notice);
 } RuntimeHandlers;
 
@@ -25,6 +25,7 @@ const char *runtime_uri_file(void);
 bool runtime_spawn(const Spawn *spawn, GError **error);
 /* The NOTICE_ENDED of a PMIx job that has ended lately, or NULL. */
 const Notice *runtime_end_of(const char *job);
-/* Whether a PMIx job had not ended when this connection was made. */
-bool runtime_had(const char *job);
+/* Whether a PMIx job from before this connection is certainly gone. A runtime that is silent may still have
+ * it. */
+bool runtime_lacks(const char *job);
 void runtime_close(void);

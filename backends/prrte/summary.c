@@ -109,7 +109,8 @@ static int find_culprit(const GPtrArray *words, const Notice *end)
         if (!has_ended(word) || word->stopped_at >= earliest)
             continue;
         const Record *report = word_report(word);
-        if ((end && end->rank == rank) || (report->state == STATE_DONE ? unfinalized : !is_bystander(report))) {
+        if ((end && end->rank == rank) ||
+            (report->state == STATE_DONE ? unfinalized : !is_bystander(report))) {
             culprit = rank;
             earliest = word->stopped_at;
         }

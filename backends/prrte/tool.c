@@ -13,6 +13,7 @@
 #include "backends/supervisor/frames.h"
 
 #define LOWEST_FREE_DESCRIPTORS 64
+#define PRINT_MICROSECONDS (30 * G_USEC_PER_SEC)
 
 static int connection = -1;
 static GMutex telling;
@@ -187,8 +188,8 @@ static GPtrArray *list_hosts(void)
     pmix_status_t status = PMIx_IOF_pull(&all, 1, NULL, 0, PMIX_FWD_STDOUT_CHANNEL, on_output, NULL, NULL);
     insist(MIN(status, PMIX_SUCCESS), "it passes on no output");
     hurry(TCP_QUICKACK);
-    g_autofree char *allocation = g_async_queue_pop(printed);
-    GPtrArray *hosts = read_hosts(allocation);
+    g_autofree char *allocation = g_async_queue_timeout_pop(printed, PRINT_MICROSECONDS);
+    GPtrArray *hosts = read_hosts(allocation ?: "");
     insist(hosts->len ? PMIX_SUCCESS : PMIX_ERR_NOT_FOUND, "it lists no host");
     return hosts;
 }

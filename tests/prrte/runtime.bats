@@ -121,6 +121,33 @@ stop_runtime() {
   refute [ -e ran ]
 }
 
+@test "a runtime that does not answer is named, and neither it nor its jobs come to harm" {
+  start_runtime "$WORK/uri"
+  mount_jobfs dvm=uri
+  start patient "$GATE" --launch
+  kill -STOP "$(cat uri.pid)"
+  crash backend_pid
+  mkdir other
+  M=$WORK/other STATE=$WORK/other-state refuses_to_mount 'does not answer' dvm=uri
+  M=$WORK/other STATE=$WORK/other-state refuses_to_mount 'does not answer' dvm=uri
+  matches "$M/status" '^reachable no'
+  kill -CONT "$(cat uri.pid)"
+  open_gate
+  ends_as "$JOB" 'done' 0
+  eventually submit next true
+  ends_as "$JOB" 'done' 0
+}
+
+@test "jobs go on being launched and heard of while the connection is renewed" {
+  start_runtime "$WORK/uri"
+  mount_jobfs dvm=uri
+  local first
+  first=$(pgrep -nx jobfs-pmix)
+  submit many true --launch --array=1-300 --output=/dev/null
+  DEADLINE=120 ends_as "$JOB" 'done' 0
+  eventually is_gone "$first"
+}
+
 @test "a launch that was under way when the runner died runs once" {
   start_runtime "$WORK/uri"
   mount_jobfs dvm=uri
