@@ -24,6 +24,7 @@
 static struct {
     char path[PATH_MAX + 1];
     time_t started, ended, grown;
+    long long created;
     int fd, changes;
     off_t offset;
     char mark[MARK_BYTES]; /* the last bytes that were given */
@@ -95,7 +96,9 @@ static void reopen(void)
     if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
         exit(S_ISCHR(status.st_mode) ? 0 : EINVAL); /* /dev/null has nothing to give */
     /* A job counts as running a little before it has emptied what an earlier one left there. */
-    if (output.fd < 0 && status.st_mtime < output.started - (output.ended ? CLOCK_SLACK : 0)) {
+    bool older = status.st_mtim.tv_sec * 1000000LL + status.st_mtim.tv_nsec / 1000 < output.created &&
+                 !output.ended && time(NULL) <= output.started + CLOCK_SLACK;
+    if (output.fd < 0 && (older || status.st_mtime < output.started - (output.ended ? CLOCK_SLACK : 0))) {
         if (output.ended && !is_remote(fd))
             exit(0);
         if (!is_late()) {
@@ -135,9 +138,10 @@ static bool is_complete(void)
 
 int main(int count, char **arguments)
 {
-    if (count != 2)
+    if (count != 3)
         return EINVAL;
     output.started = strtoll(arguments[1], NULL, 10);
+    output.created = strtoll(arguments[2], NULL, 10);
     output.changes = inotify_init1(IN_NONBLOCK);
     for (int pause = 1;; pause = MIN(2 * pause, LONGEST_PAUSE_MS)) {
         char events[4096];

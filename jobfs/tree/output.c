@@ -66,11 +66,13 @@ static bool start_follower(Output *output, const Job *job)
     bool appends = (job_whole(job->kind == JOB_BATCH ? job->parent : job)->marks & MARK_APPENDS) != 0;
     g_autofree char *program = program_path("follow");
     g_autofree char *started = g_strdup_printf("%" G_GINT64_FORMAT, appends ? 0 : job->record->started);
+    g_autofree char *created =
+        g_strdup_printf("%" G_GINT64_FORMAT, job_whole(job)->subject.changed[ASPECT_CREATED]);
     g_autoptr(GSubprocessLauncher) launcher =
         identity_launcher(output->identity, G_SUBPROCESS_FLAGS_STDOUT_PIPE, true);
     g_subprocess_launcher_take_stdin_fd(launcher, ends[1]);
     output->orders = ends[0];
-    output->follower = g_subprocess_launcher_spawn(launcher, NULL, program, started, NULL);
+    output->follower = g_subprocess_launcher_spawn(launcher, NULL, program, started, created, NULL);
     if (!output->follower)
         return close(ends[0]), false;
     output->pipe =
