@@ -24,7 +24,8 @@ static GMainLoop *loop;
 static void run(void *data, void *unused G_GNUC_UNUSED)
 {
     g_autofree Task *task = data;
-    task->work(task->ticket, task->body);
+    if (serve_is_attached())
+        task->work(task->ticket, task->body);
     shape_unref(task->body);
 }
 
@@ -92,7 +93,7 @@ int main(int argc, char **argv)
     g_main_loop_run(loop);
     /* A bsub that is under way may finish: the next mount finds its job by the tag. */
     if (lanes[LANE_SUBMIT])
-        g_thread_pool_free(lanes[LANE_SUBMIT], true, true);
+        g_thread_pool_free(lanes[LANE_SUBMIT], false, true);
     delay_finish();
     return EXIT_SUCCESS;
 }

@@ -57,6 +57,8 @@ static char *read_version(GError **error)
     if (!site_run(&command, (char *[]){"bjobs", "-V", NULL}, 10, error))
         return NULL;
     const char *said = command.out->len ? command.out->str : command.err->str;
+    if (!command.succeeded && !strstr(said, "Copyright") && !site_fail_as(&command, error))
+        return NULL;
     return g_strndup(said, strcspn(said, ",\n"));
 }
 
@@ -86,8 +88,8 @@ bool site_open(const Hello *hello)
     g_autoptr(GError) error = NULL;
     g_autoptr(Welcome) welcome = welcome_new();
     welcome->version = configure(&error) ? read_version(&error) : NULL;
-    if (error) {
-        welcome->error = g_strdup(error->message);
+    if (!welcome->version) {
+        welcome->error = g_strdup(error ? error->message : "bjobs -V gave no version");
         serve_send(MESSAGE_WELCOME, welcome);
         return false;
     }

@@ -9,7 +9,7 @@ only_on_stand_in() {
 
 # bsub_job COMMANDS [FLAG...]: submits with bsub itself, and sets $ID and $JOB.
 bsub_job() {
-  ID=$(bsub -o /dev/null "${@:2}" <<<$'#!/bin/sh\n'"$1" | grep -oP '^Job <\K\d+') && JOB=$M/jobs/$ID
+  ID=$(bsub -o /dev/null "${@:2}" <<<$'#!/bin/sh\n'"$1" | grep -oP '^Job <\K\d+') && export JOB=$M/jobs/$ID
 }
 
 # calls_of COMMAND: how often it has been run.
