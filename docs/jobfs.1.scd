@@ -17,9 +17,8 @@ answers. If it fails, it names the cause and leaves nothing mounted. A mount
 point that a crash left behind is recovered.
 
 Unmounting stops no job. The next mount finds the same records, and learns what
-happened meanwhile. While jobs change, raising their inotify events keeps the
-mount busy for moments, so in scripts unmount lazily: *fusermount3 -uz* or
-*umount -l*.
+happened meanwhile. On a system that allows users no namespaces, raising inotify
+events keeps a user's mount busy for moments; *fusermount3 -uz* always works.
 
 # OPTIONS
 

@@ -38,8 +38,8 @@ users' text are escaped.
 Each open gives one consistent snapshot, and reading changes nothing. A value
 that is older than the poll interval is fetched first; if the scheduler does not
 answer, the last known one is given within two seconds. A file's mtime is when
-its value last changed. Its size is always 4096, so *tar*(1) pads or cuts it;
-copy with *cp*(1).
+its value last changed. A short file reports a size of 4096, so *tar*(1) pads it
+with NULs; copy with *cp*(1).
 
 # SUBMITTING
 
@@ -68,8 +68,9 @@ A submission is rejected if the scheduler or an option refuses it, if it is
 empty, holds a NUL byte or is over 4 MiB, or if its writer is killed. It then
 becomes a job such as *jobs/r1*, in state *rejected* and with the cause in
 *reason*, so waits on its name fail. *cp* reports the failure itself; *echo*
-cannot. A submission that the scheduler has not answered in time is listed as
-*jobs/s1*, *jobs/s2* and so on, until its ID is known.
+cannot. A submission that the scheduler has not answered in 30 seconds is
+*jobs/s1*, *jobs/s2* and so on, until its ID is known, and *cat submit/*_NAME_ prints
+that meanwhile.
 
 The job gets the writer's user, groups, working directory, umask, limits and
 environment. A working directory inside the mount is replaced by the user's home.
@@ -160,8 +161,9 @@ an ID is used again, the older job becomes _ID_*~1* and keeps its names.
 	See *STEPS*.
 
 *tasks/*_N_*/*
-	An array's tasks, which are jobs, and can be reached as in *jobs/7\_3*. The array itself
-	is a set too. It is *running* from its first start to its last end. Then it is
+	An array's tasks, which are jobs, and can be reached as in *jobs/7\_3*. The
+	array itself is a set too.
+	It is *running* from its first start to its last end. Then it is
 	*done* if all tasks are, and otherwise as its lowest task that is not.
 
 *components/*_N_*/*
@@ -244,7 +246,8 @@ the fact. A signal interrupts a wait, *poll*(2) works, and *O_NONBLOCK* gives
 	never ends.
 
 In bash, *read -t* does not time out on these files and *$(<FILE)* ignores their
-errors. Use *timeout 60 cat FILE*.
+errors. Use *timeout 60 cat FILE*. The *cat* of uutils 0.0.17 ignores errors too, so
+with it test that the output of *wait/ok* is *ok*.
 
 # WATCHING
 
@@ -291,8 +294,9 @@ jobs behind its names: those submitted through it, and those linked in with
 *ln -s* _ID_ *groups/*_NAME_*/named/*_OLD_. Writing a name again replaces that member,
 or fails with *EBUSY* while the member is live.
 
-*set --max-running=*_N_ releases only _N_ members at a time, *forget* drops the ended
-ones, and *rmdir* removes a group that has no live member.
+*set --max-running=*_N_ releases only _N_ members at a time; the others are *pending*
+with the reason *max-running*. *forget* drops the ended members, and *rmdir*
+removes a group that has no live member.
 
 # STEPS
 
@@ -345,8 +349,9 @@ one, and *rmdir* removes a free one.
 	As elsewhere.
 
 A job that is submitted to a free block, through its *submit/* or with *--block*, boots
-it and starts when it is ready. One that asks for another *--image* waits until the
-block is empty, then boots it again. Overlapping blocks take turns. If a boot
+it, and is *pending* with the reason *block-not-ready* meanwhile. One that asks for
+another *--image* waits until the block is empty, then boots it again.
+Overlapping blocks take turns. If a boot
 fails or the block vanishes, its waiting jobs end *failed* with the reason
 *boot-failed*.
 

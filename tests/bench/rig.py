@@ -148,13 +148,15 @@ class Mount:
         (self / f"submit/{name}").write_text(text)
         return self / f"jobs/{(self / f'submit/{name}').read_text().strip()}"
 
-    def fill(self, count: int, text: str = HELD, holder: str = "me") -> None:
+    def fill(self, count: int, text: str = HELD) -> None:
         """Submits jobs with the shell's printf, until all have IDs."""
-        loop = 'for ((n = 1; n <= $2; n++)); do printf %s "$3" >"$1/$$-$n"; done; cat "$1/$$-$2"'
-        shell(loop, self / f"{holder}/submit", str(count), text)
+        stem = self / f"me/submit/{time.monotonic_ns()}-"
+        shell('for ((n = 1; n <= $2; n++)); do printf %s "$3" >"$1$n"; done', stem, str(count), text)
+        # Behind a long backlog, a read gives up and names a stand-in for the ID.
+        until(lambda: Path(f"{stem}{count}").read_text().strip().isdigit())
 
-    def count(self, state: str, holder: str = "me") -> int:
-        return len(os.listdir(self / f"{holder}/by-state/{state}"))
+    def count(self, state: str) -> int:
+        return len(os.listdir(self / f"me/by-state/{state}"))
 
 
 def reads_command(path: Path, seconds: float, per_second: int = 0) -> list[Word]:
