@@ -22,9 +22,11 @@ static void *wait_for(void *path)
         dprintf(STDOUT_FILENO, "parked\n");
     if (read(fd, text, sizeof text) <= 0)
         err(1, "%s", (char *)path);
-    if (--unanswered == 0)
-        dprintf(STDOUT_FILENO, "%.6f\n", (double)g_get_real_time() / G_USEC_PER_SEC);
-    return NULL;
+    /* Ending a thread takes time from those that are still to wake. */
+    if (--unanswered > 0)
+        pause();
+    dprintf(STDOUT_FILENO, "%.6f\n", (double)g_get_real_time() / G_USEC_PER_SEC);
+    _exit(0);
 }
 
 int main(int count, char **words)
