@@ -171,8 +171,10 @@ static bool apply_mail_type(Description *description, const char *value)
     };
     g_auto(GStrv) words = g_strsplit(value, ",", -1);
     guint known = 0;
-    if (description->job.mail_type == NO_VAL16)
-        description->job.mail_type = 0;
+    /* Whether a second one adds to the first depends on the release. */
+    if (description->job.mail_type != NO_VAL16 && description->job.mail_type != 0)
+        return false;
+    description->job.mail_type = 0;
     for (char **word = words; *word; word++)
         for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
             if (g_ascii_strcasecmp(*word, types[i].word) == 0) {

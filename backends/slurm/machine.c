@@ -182,8 +182,7 @@ static bool reserve(const Control *control, char **names, GError **error)
     /* Jobs that already run on the nodes may finish, and the block's jobs wait for their CPUs. */
     wanted.flags = RESERVE_FLAG_IGN_JOBS;
     wanted.start_time = reservations->last_update;
-    g_autofree char *name = slurm_create_reservation(&wanted);
-    return request_check(name ? 0 : -1, error);
+    return request_check(release_reserve(&wanted), error);
 }
 
 /* A reservation stays in use while its last job completes. */

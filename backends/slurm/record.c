@@ -103,10 +103,12 @@ static void set_result(Record *record, uint32_t base, uint32_t exit_code)
 {
     /* A script that could not be started has one of Slurm's error numbers in place of a status. */
     bool is_status = exit_code <= 0xff || (exit_code <= 0xff00 && (exit_code & 0xff) == 0);
+    /* For the ends that it brings about, the controller makes up a 1, which would pass for SIGHUP. */
+    bool is_made_up = base == JOB_OOM || base == JOB_NODE_FAIL || (base != JOB_FAILED && exit_code == 1);
     record->reason = g_strdup(states[base].reason);
     if (base == JOB_COMPLETE)
         record->status = 0;
-    else if (is_status && exit_code != 0 && base != JOB_OOM)
+    else if (is_status && exit_code != 0 && !is_made_up)
         record->status = exit_code;
     else if (base == JOB_FAILED && exit_code < NO_VAL16 && exit_code != 0)
         record->reason = g_strdup(slurm_strerror((int)exit_code));

@@ -2,6 +2,8 @@
 #include "backends/slurm/release.h"
 
 #include <signal.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "backends/protocol/each.h"
 
@@ -103,6 +105,17 @@ int release_load_job(uint32_t job, uint16_t flags, job_info_msg_t **jobs)
 void release_notify(uint32_t job, char *message)
 {
     slurm_notify_job(JOB_ARGUMENT(job), message);
+}
+
+int release_reserve(resv_desc_msg_t *reservation)
+{
+    void *name = slurm_create_reservation(reservation);
+    int code = release_error(name ? 0 : -1);
+    if (SINCE(26, 5))
+        slurm_xfree(&name);
+    else
+        free(name);
+    return code;
 }
 
 void release_free_conf(slurm_conf_t *conf)
@@ -209,8 +222,36 @@ int release_cancel_all(const GPtrArray *names G_GNUC_UNUSED)
 
 #endif
 
+#if SINCE(23, 11)
+/* Tells the sruns that an mpirun starts to take the whole allocation. */
+static GStrv mark_launchers(GStrv environment)
+{
+    static const char flag[] = "--external-launcher";
+    static const char *const hydras[][2] = {
+        {"HYDRA_BOOTSTRAP", "HYDRA_LAUNCHER_EXTRA_ARGS"},
+        {"I_MPI_HYDRA_BOOTSTRAP", "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS"},
+    };
+    bool by_default = !strstr(slurm_conf.mpi_params ?: "", "disable_slurm_hydra_bootstrap");
+    for (size_t i = 0; i < G_N_ELEMENTS(hydras); i++) {
+        const char *chosen = g_environ_getenv(environment, hydras[i][0]);
+        if (chosen ? !g_str_equal(chosen, "slurm") : !by_default)
+            continue;
+        environment = g_environ_setenv(environment, hydras[i][0], "slurm", FALSE);
+        environment = g_environ_setenv(environment, hydras[i][1], flag, FALSE);
+    }
+    environment = g_environ_setenv(environment, "OMPI_MCA_plm_slurm_args", flag, FALSE);
+    return g_environ_setenv(environment, "PRTE_MCA_plm_slurm_args", flag, FALSE);
+}
+#endif
+
 void release_imitate_sbatch(job_desc_msg_t *job, GStrv *environment, bool exports_all, GStringChunk *texts)
 {
+#if SINCE(23, 11)
+    *environment = mark_launchers(*environment);
+#endif
+#if SINCE(24, 11)
+    job->oom_kill_step = NO_VAL16;
+#endif
     if (SINCE(23, 11) && job->bitflags & JOB_CPUS_SET) {
         g_autofree char *cpus = g_strdup_printf("cpu%c%d", SINCE(24, 5) ? '=' : ':', job->cpus_per_task);
         job->tres_per_task = g_string_chunk_insert(texts, cpus);

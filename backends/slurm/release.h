@@ -46,6 +46,7 @@ slurm_step_id_t release_step_id(uint32_t job, uint32_t step);
 
 int release_load_job(uint32_t job, uint16_t flags, job_info_msg_t **jobs);
 void release_notify(uint32_t job, char *message);
+int release_reserve(resv_desc_msg_t *reservation);
 void release_free_conf(slurm_conf_t *conf);
 /* The steps of one job, or of all for NO_VAL. */
 int release_load_steps(uint32_t job, job_step_info_response_msg_t **steps);

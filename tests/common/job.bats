@@ -49,7 +49,7 @@ TIME='^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}Z$'
 
 @test "a job whose output cannot be opened fails" {
   only_on local slurm prrte
-  send nowhere true -o /no/such/directory/out || true
+  send nowhere true -o /dev/null/out || true
   fails_with ECANCELED show "$M/named/nowhere/wait/ok"
   not holds "$M/named/nowhere/exit" 0
 }

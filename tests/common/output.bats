@@ -64,7 +64,7 @@ load ../lib/jobfs
   eventually holds heard 'the first run'
   requeue_now "$JOB"
   exits_with 0 "$PID"
-  assert_equal "$(grep -v slurmstepd heard)" $'the first run\n2nd'
+  assert_equal "$(grep -v 'DUE TO JOB REQUEUE' heard)" $'the first run\n2nd'
 }
 
 @test "output that shows up after the end, as on a network filesystem, is still given" {

@@ -12,10 +12,11 @@ const char *__ubsan_default_options(void)
     return "print_stacktrace=1:halt_on_error=1:include_if_exists=/run/test/sanitizer.options";
 }
 
-/* What libraries allocate once and never free, and the answers of 20 bytes that libslurm 22.05 drops. */
+/* What libraries allocate once and never free, and the answers of 20 bytes that libslurm drops. */
 const char *__lsan_default_suppressions(void)
 {
     return "leak:slurm_init\n"
+           "leak:_unpack_return_code_msg\n"
            "leak:slurm_update_job2\n"
            "leak:slurm_submit_batch_job\n"
            "leak:call_suspend\n"

@@ -2,6 +2,7 @@
 # One mount, made by root, for all users.
 
 load ../lib/jobfs
+load slurm
 
 setup() {
   enter_test
@@ -75,7 +76,7 @@ workers_of() {
 @test "the scheduler's rules apply: only operators suspend, drain and reserve" {
   submit_as user1 mine "$GATE"
   reaches "$JOB" running
-  fails_with EPERM as_user user1 tell "$JOB" suspend
+  slurm_since 26.05 || fails_with EPERM as_user user1 tell "$JOB" suspend
   run ! as_user user1 tell "$M/nodes/n4" drain mine
   run ! as_user user1 mkdir "$M/blocks/mine"
   holds "$JOB/state" running
@@ -145,7 +146,7 @@ take_pid() {
         fclose(fopen(name, "a"));
     }'
   mkdir bin
-  printf '#!/bin/sh\ntouch "%s/loaded-by-$(id -u)"\nexec /usr/bin/sbatch "$@"\n' "$WORK" >bin/sbatch
+  printf '#!/bin/sh\ntouch "%s/loaded-by-$(id -u)"\nexec %s "$@"\n' "$WORK" "$(command -v sbatch)" >bin/sbatch
   chmod +x bin/sbatch
   cp "$SLURM_CONF" own.conf
   background inotifywait -m -e open own.conf >opened 2>watching
