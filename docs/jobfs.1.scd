@@ -84,6 +84,10 @@ forms, in which a bare number is minutes; or *unlimited*.
 *boot_timeout=*_TIME_
 	How long an image may run. The default is *30m*.
 
+*quota=*_SIZE_
+	How much each user may keep of scripts and environments, such as *500M*, or
+	*0* for no limit. The default is *4G* with *allow_other*, and otherwise *0*.
+
 *notify=on*|*off*
 	Whether changes raise inotify events. The default is *on*.
 

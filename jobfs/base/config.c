@@ -9,8 +9,11 @@
 #include "backends/options/values.h"
 #include "backends/protocol/program.h"
 
-Config config = {
-    .notify = true, .poll = 2 * G_TIME_SPAN_SECOND, .keep = 7L * 24 * 3600, .boot_timeout = 1800};
+Config config = {.notify = true,
+                 .poll = 2 * G_TIME_SPAN_SECOND,
+                 .keep = 7L * 24 * 3600,
+                 .boot_timeout = 1800,
+                 .quota = -1};
 
 static char *scope, *notify;
 
@@ -65,6 +68,11 @@ static bool read_duration(const MountOption *option, const char *value, GError *
            fail(error, EINVAL, "is not a time; use one such as 30s, 5m, 2h or 7d, or `unlimited`");
 }
 
+static bool read_size(const MountOption *option, const char *value, GError **error)
+{
+    return value_memory(value, option->target, error);
+}
+
 static bool read_seconds(const MountOption *option, const char *value, GError **error)
 {
     char *end;
@@ -81,6 +89,7 @@ static const MountOption options[] = {
     {"scope", read_choice, &scope, "mine|all", NULL, "whose jobs to follow"},
     {"poll", read_seconds, &config.poll, NULL, NULL, "seconds between questions to the scheduler (2)"},
     {"keep", read_duration, &config.keep, NULL, NULL, "how long an ended job stays (7d)"},
+    {"quota", read_size, &config.quota, NULL, NULL, "how much of scripts a user may keep (4G if shared)"},
     {"slots", read_count, NULL, NULL, "local", "how many CPUs to hand out"},
     {"submit", read_choice, NULL, "auto|api|sbatch", "slurm", "how to submit"},
     {"push", read_choice, NULL, "auto|off", "slurm", "let the controller report ends at once"},
@@ -211,6 +220,7 @@ static bool fill_defaults(GError **error)
             return fail(error, EINVAL, "%s= is for backend=%s, and this is %s", option->name, option->backend,
                         config.backend);
     config.all_users = scope ? g_str_equal(scope, "all") : config.shared;
+    config.quota = config.quota >= 0 ? config.quota : config.shared ? G_GINT64_CONSTANT(4) << 30 : 0;
     config.notify = g_strcmp0(notify, "off") != 0;
     config.state = config.state ? config.state : default_state(cluster);
     config.images = config.images ? config.images : g_strdup(JOBFS_IMAGES);

@@ -16,6 +16,7 @@ typedef struct {
     gint64 poll;         /* microseconds */
     gint64 keep;         /* seconds, or -1 for ever */
     gint64 boot_timeout; /* seconds, or -1 for none */
+    gint64 quota;        /* bytes of scripts and environments that a user may keep, or 0 for any */
     GStrv settings;      /* for the backend, as KEY=VALUE */
     GString *kernel;     /* for the kernel, each after a comma */
 } Config;

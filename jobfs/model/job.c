@@ -99,6 +99,12 @@ void job_set_latest(Job *job, const Record *record)
         ledger->last_own_id = MAX(ledger->last_own_id, g_ascii_strtoll(record->id + 1, NULL, 10));
 }
 
+void job_charge(Job *job, size_t bytes)
+{
+    job->subject.owner->stored_bytes += (gint64)bytes - job->stored_bytes;
+    job->stored_bytes = bytes;
+}
+
 void job_save(const Job *job)
 {
     if (job->kind == JOB_BATCH || job->subject.gone)
@@ -118,12 +124,14 @@ void job_save(const Job *job)
         .changed = g_bytes_new(job->subject.changed, sizeof job->subject.changed),
         .events = job->subject.history ? g_strdup(job->subject.history->str) : NULL,
         .record = shape_pack(record),
+        .stored_bytes = job->stored_bytes,
     };
     store_put(TABLE_JOBS, row);
 }
 
 void job_forget(Job *job)
 {
+    job_charge(job, 0);
     names_drop_all(job);
     set_leave_all(job);
     if (job->subject.set) {

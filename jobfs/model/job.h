@@ -38,9 +38,10 @@ struct Job {
     JobKind kind;
     unsigned marks;
     Job *parent;
-    Indices *indices; /* a bundle's */
-    int index;        /* any other part's */
-    int weight;       /* how many tasks it stands for */
+    Indices *indices;      /* a bundle's */
+    int index;             /* any other part's */
+    int weight;            /* how many tasks it stands for */
+    unsigned stored_bytes; /* of its script and environment */
     struct Parts *parts;
     struct Member *memberships;
     GSList *names;
@@ -87,6 +88,8 @@ int record_exit(const Record *record);
 Job *job_new(gint64 key, JobKind kind, User *owner, Job *parent);
 /* Puts a record in as `latest`, taking over the reference, and keeps the indexes right. */
 void job_set_latest(Job *job, const Record *record);
+/* Counts its script and environment against its owner's quota, until it is forgotten. */
+void job_charge(Job *job, size_t bytes);
 void job_save(const Job *job);
 /* Drops the job with its parts, steps and names, here and in the store. */
 void job_forget(Job *job);

@@ -31,6 +31,7 @@ static void restore_job(const JobRow *row)
     User *owner = parent ? parent->subject.owner : user_get(record->uid >= 0 ? record->uid : geteuid(), NULL);
     Job *job = job_new(row->key, row->kind, owner, parent);
     job->marks = row->marks;
+    job_charge(job, row->stored_bytes);
     job->image = g_strdup(row->image);
     size_t size;
     const void *changed = g_bytes_get_data(row->changed, &size);

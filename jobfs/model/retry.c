@@ -118,7 +118,10 @@ static void on_recalled(void *data, const Spec *spec, const SubmissionRow *row, 
 void retry(Job *job, const char *options, const Identity *identity, Done done, void *data)
 {
     g_autofree char *label = job_label(job);
-    if (identity->uid != job->subject.owner->uid) {
+    g_autoptr(GError) error = NULL;
+    if (!submit_check_quota(job->subject.owner, &error)) {
+        done(data, error);
+    } else if (identity->uid != job->subject.owner->uid) {
         done_fail(done, data, EPERM, "job %s is another user's", label);
     } else if (!state_is_final(job->latest->state) || job->busy) {
         done_fail(done, data, EBUSY, "job %s %s", label,

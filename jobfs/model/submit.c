@@ -15,7 +15,9 @@
 #include "jobfs/model/poll.h"
 #include "jobfs/store/store.h"
 
-#define MAX_UNANSWERED 200000
+#define MAX_JOBS 1000000 /* for each user, as are the next two */
+#define MAX_UNANSWERED 1000
+#define MAX_UNANSWERED_BYTES (64 << 20)
 /* Pushes that go astray tie up the controller's threads, so a mount asks for only so many at a time. */
 #define MAX_PUSHES 128
 
@@ -27,6 +29,7 @@ typedef struct Submission {
     Spec *spec;
     After *after;
     bool stored;
+    size_t size;
     GError *error;
     GSList *listeners;
 } Submission;
@@ -36,6 +39,29 @@ typedef struct {
     Done done;
     void *data;
 } Barrier;
+
+bool submit_check_quota(const User *user, GError **error)
+{
+    if (user->subject.set->live.length + user->subject.set->ended.length >= MAX_JOBS)
+        return fail(error, EDQUOT, "a user may keep %d jobs; make room with: echo forget >me/ctl", MAX_JOBS);
+    return !config.quota || user->stored_bytes < config.quota ||
+           fail(error, EDQUOT,
+                "your jobs' scripts and environments fill the mount's quota=; make room with: echo forget "
+                ">me/ctl");
+}
+
+bool submit_has_room(const User *user)
+{
+    return user->unanswered.length < MAX_UNANSWERED && user->unanswered_bytes < MAX_UNANSWERED_BYTES;
+}
+
+void submit_when_room(User *user, Done done, void *data)
+{
+    if (submit_has_room(user))
+        done(data, NULL);
+    else
+        listeners_add(&user->crowded_out, done, data);
+}
 
 static void release_barriers(User *user)
 {
@@ -59,6 +85,9 @@ static void on_shown(void *data, const GError *trouble)
     g_queue_unlink(&user->unanswered, &submission->link);
     listeners_fire(&submission->listeners, submission->error);
     release_barriers(user);
+    user->unanswered_bytes -= (gint64)submission->size;
+    if (submit_has_room(user))
+        listeners_fire(&user->crowded_out, NULL);
     submit_advance(user);
     poll_review();
 
@@ -177,6 +206,9 @@ static void store(Submission *submission, const Order *order, Done done, void *d
     *row = (SubmissionRow){submission->job->subject.key, g_bytes_ref(order->written),
                            texts_join(submission->spec->environment), shape_pack(rest),
                            g_strdup(order->command)};
+    submission->size = g_bytes_get_size(row->script) + g_bytes_get_size(row->environment);
+    submission->job->subject.owner->unanswered_bytes += (gint64)submission->size;
+    job_charge(submission->job, submission->size);
     store_submission(row, done, data);
 }
 
@@ -190,8 +222,6 @@ static bool prepare(Submission *submission, const Order *order, Record *record, 
         *error = g_error_copy(order->flaw);
         return false;
     }
-    if (job->subject.owner->unanswered.length > MAX_UNANSWERED)
-        return fail(error, EAGAIN, "%d submissions are waiting for the scheduler already", MAX_UNANSWERED);
     g_clear_pointer(&spec->script, g_bytes_unref);
     if (!(spec->script = script_clean(order->written, error)) ||
         !options_gather(spec, order->written, order->command, error))
@@ -268,9 +298,9 @@ Job *submit(const Order *order)
         reject(submission, error);
         return job;
     }
-    job_save(job);
     g_queue_push_tail(&user->unsent, submission);
     store(submission, order, on_stored, submission);
+    job_save(job);
     return job;
 }
 

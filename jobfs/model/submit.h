@@ -15,6 +15,12 @@ typedef struct {
     const GError *flaw;  /* why it is to be rejected outright, or NULL */
 } Order;
 
+/* Fails with EDQUOT if the user keeps as many jobs or bytes as they may. */
+bool submit_check_quota(const User *user, GError **error);
+/* Writers are faster than a scheduler, and have to wait while many of a user's submissions are unanswered. */
+bool submit_has_room(const User *user);
+void submit_when_room(User *user, Done done, void *data);
+
 /* Makes the job and sets it on its way. The caller points names at it. */
 Job *submit(const Order *order);
 

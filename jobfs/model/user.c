@@ -4,7 +4,6 @@
 #include <pwd.h>
 #include <string.h>
 
-#include "backends/protocol/each.h"
 #include "jobfs/base/alarm.h"
 #include "jobfs/base/config.h"
 #include "jobfs/base/offload.h"
@@ -12,6 +11,7 @@
 #include "jobfs/store/store.h"
 
 GHashTable *users;
+static GHashTable *by_name;
 
 static void save(const User *user)
 {
@@ -36,13 +36,19 @@ static User *add(gint64 key, gint64 uid)
     return user;
 }
 
+static void give_name(User *user, const char *name)
+{
+    by_name = by_name ? by_name : g_hash_table_new(g_str_hash, g_str_equal);
+    g_hash_table_insert(by_name, user->name = g_strdup(name), user);
+}
+
 User *user_get(gint64 uid, const char *name)
 {
     User *user = g_hash_table_lookup(users, &uid);
     if (!user)
         save(user = add(0, uid));
     if (!user->name && name && *name && *name != '.' && !strchr(name, '/') && !user_find(name)) {
-        user->name = g_strdup(name);
+        give_name(user, name);
         save(user);
         subject_announce_entry(top, LISTING_USERS, name, true);
     }
@@ -51,16 +57,14 @@ User *user_get(gint64 uid, const char *name)
 
 User *user_find(const char *name)
 {
-    EACH_VALUE(User, user, users)
-        if (g_strcmp0(user->name, name) == 0)
-            return user;
-    return NULL;
+    return by_name ? g_hash_table_lookup(by_name, name) : NULL;
 }
 
 void user_restore(const UserRow *row)
 {
     User *user = add(row->key, row->uid);
-    user->name = g_strdup(row->name);
+    if (row->name)
+        give_name(user, row->name);
     if (row->gid < 0)
         return;
     Identity *identity = identity_new();

@@ -7,12 +7,14 @@
 struct User {
     Subject subject;
     gint64 uid;
-    char *name;                          /* NULL until it is known */
-    const Identity *identity;            /* as they last came, for what is done for them later; or NULL */
-    char *error;                         /* the last refusal, as a line */
-    GHashTable *groups;                  /* name -> Group */
-    GQueue unsent, unanswered, barriers; /* submit.c's */
-    unsigned drafts, waiters, followers; /* open now, against the limits */
+    char *name;                            /* NULL until it is known */
+    const Identity *identity;              /* as they last came, for what is done for them later; or NULL */
+    char *error;                           /* the last refusal, as a line */
+    GHashTable *groups;                    /* name -> Group */
+    GQueue unsent, unanswered, barriers;   /* submit.c's */
+    GSList *crowded_out;                   /* listeners that wait for fewer to be unanswered */
+    gint64 unanswered_bytes, stored_bytes; /* of scripts and environments */
+    unsigned drafts, waiters, followers;   /* open now, against the limits */
 };
 
 extern GHashTable *users; /* uid -> User */

@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#include "jobfs/model/set.h"
+#include "jobfs/model/names.h"
 #include "jobfs/tree/access.h"
 #include "jobfs/tree/place.h"
 
@@ -73,9 +73,10 @@ static void on_listed(Subject *subject, unsigned listing, const char *name, bool
     for (const GSList *view = subject->views; view; view = view->next) {
         Place *place = view->data;
         const Directory *directory = place->entry->directory;
-        /* What is in submit/ comes and goes by users' own calls. */
-        if (directory->member && !directory->home && place->entry->detail == listing &&
-            access_is_announced(listing))
+        if (!directory->member || place->entry->detail != listing || !access_is_announced(listing))
+            continue;
+        /* What is in submit/ comes by users' own calls, but the kernel keeps it until it is removed. */
+        if (!directory->home || !name_find(subject->set, name)->job)
             tell_of_entry(place, directory->member, name, present);
     }
 }

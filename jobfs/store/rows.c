@@ -50,7 +50,8 @@ SHAPE(JobRow, job_row,
     FIELD(JobRow, image, TEXT),
     FIELD(JobRow, changed, BYTES),
     FIELD(JobRow, events, TEXT),
-    FIELD(JobRow, record, BYTES));
+    FIELD(JobRow, record, BYTES),
+    FIELD(JobRow, stored_bytes, NUMBER));
 
 SHAPE(NameRow, name_row,
     FIELD(NameRow, holder, NUMBER),

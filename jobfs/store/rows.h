@@ -58,6 +58,7 @@ typedef struct {
     GBytes *changed; /* when each of its files last changed */
     char *events;
     GBytes *record; /* a packed Record */
+    gint64 stored_bytes;
 } JobRow;
 DECLARE_SHAPE(JobRow, job_row)
 

@@ -41,7 +41,7 @@ static const Entry entries[] = {
     {"users", SETTING(USERS)},
     {"image", SETTING(IMAGE)},
     {"ctl", CONTROL},
-    {"submit", DIRECTORY(submit_directory)},
+    {"submit", DIRECTORY(submit_directory), .detail = LISTING_NAMES},
     SET_ENTRIES(NULL),
     {"wait", DIRECTORY(wait_directory)},
     {0},

@@ -7,8 +7,10 @@
 
 #include "backends/options/script.h"
 #include "jobfs/base/offload.h"
+#include "jobfs/link/link.h"
 #include "jobfs/model/block.h"
 #include "jobfs/model/names.h"
+#include "jobfs/model/poll.h"
 #include "jobfs/model/submit.h"
 #include "jobfs/store/store.h"
 #include "jobfs/tree/files.h"
@@ -63,7 +65,7 @@ static bool may_write(const Call *call, const Place *place, GError **error)
         return fail(error, EMFILE, "a user may have %d submissions open", MAX_DRAFTS);
     if (store_trouble())
         return fail(error, error_number(store_trouble()), "%s", store_trouble()->message);
-    return name_check(place->subject->set, place->name, error);
+    return submit_check_quota(call->user, error) && name_check(place->subject->set, place->name, error);
 }
 
 static void begin_draft(Call *call, const GError *late G_GNUC_UNUSED)
@@ -86,7 +88,12 @@ static void open_draft(Call *call)
     Draft *draft = (Draft *)call->handle;
     const Name *name = name_find(set_of(draft), draft->handle.place->name);
     if (handle_writes(call->handle)) {
-        fresh_caller(call, call_resume, call_pause(call, BRIEFLY, begin_draft));
+        Join *join = join_new(call_resume, call_pause(call, BRIEFLY, begin_draft));
+        const Job *parent = as_job(draft->handle.place->subject);
+        /* A script may launch a step before a poll has seen it start. */
+        if (parent && parent->latest->state != STATE_RUNNING && link_welcome()->polled)
+            poll_refresh(parent, join_done, join_add(join));
+        fresh_caller(call, join_done, join);
         return;
     }
     draft->job = name && name->job ? subject_ref(name->job) : NULL;
@@ -197,9 +204,17 @@ static void on_examined(void *data, const GError *error)
     call_resume(inquiry->pause, error);
 }
 
-static void write_script(Call *call)
+static void keep_bytes(Call *call)
+{
+    if (!call->text)
+        call->bytes = call->text = g_memdup2(call->bytes, call->size);
+}
+
+static void meet_writer(Call *call, const GError *late)
 {
     Draft *draft = (Draft *)call->handle;
+    if (late)
+        spoil(draft, EAGAIN, "the scheduler has not answered your earlier submissions");
     bool known = call->pid == draft->examined || draft->flaw || draft->inquiries >= MAX_INQUIRIES;
     Writer writer = known ? (Writer){0} : writer_glance(call->pid, draft->identity->uid);
     if (writer.context)
@@ -208,10 +223,21 @@ static void write_script(Call *call)
         take_bytes(call, NULL);
         return;
     }
-    call->bytes = call->text = g_memdup2(call->bytes, call->size);
+    keep_bytes(call);
     Inquiry inquiry = {draft, call->pid, call_ref(call), call_pause(call, ANSWER_PATIENCE, take_bytes)};
     draft->inquiries++;
     offload(examine_writer, on_examined, g_memdup2(&inquiry, sizeof inquiry));
+}
+
+static void write_script(Call *call)
+{
+    Draft *draft = (Draft *)call->handle;
+    if (draft->writer.context || draft->flaw || submit_has_room(call->user)) {
+        meet_writer(call, NULL);
+        return;
+    }
+    keep_bytes(call);
+    submit_when_room(call->user, call_resume, call_pause(call, ANSWER_PATIENCE, meet_writer));
 }
 
 static void tell_verdict(Call *call, const GError *error)

@@ -31,6 +31,6 @@ void render_wait_help(GString *out, const Place *place, const User *viewer);
     {"queue.json", QUEUE(true), .exists = condition}, \
     {"by-state", DIRECTORY(by_state_directory), .exists = condition}
 #define NAME_ENTRIES(links, condition) \
-    {"submit", DIRECTORY(submit_directory), .exists = condition, .owner_only = true}, \
+    {"submit", DIRECTORY(submit_directory), .detail = LISTING_NAMES, .exists = condition, .owner_only = true}, \
     {"named", DIRECTORY(links), .detail = LISTING_NAMES, .exists = condition, .owner_only = true}
 // clang-format on

@@ -66,3 +66,29 @@ PROGRAM
   assert_output '20000 EMFILE'
   eventually would_wait "$JOB/wait/end"
 }
+
+@test "quota= bounds the scripts that a user keeps, across a remount, until they forget some" {
+  remount_jobfs quota=1M
+  { echo exit && yes '# filler'; } | head -c 600000 >script
+  cp script "$M/submit/first"
+  cp script "$M/submit/second"
+  remount_jobfs quota=1M
+  fails_with EDQUOT cp script "$M/submit/third"
+  matches "$M/me/error" 'quota=.*forget'
+  show "$M/me/wait/end"
+  tell "$M/me" forget
+  cp script "$M/submit/third"
+  ends_as "$M/named/third" 'done'
+}
+
+@test "a writer waits while 1,000 submissions are unanswered, and none is lost" {
+  local backend
+  backend=$(status_of backend_pid)
+  kill -STOP "$backend"
+  background bash -c 'for n in {1..1010}; do echo "#JOBFS --hold" >"$M/submit/$n"; done'
+  eventually matches "$M/status" '^jobs 1000$'
+  eventually is_parked "$PID"
+  kill -CONT "$backend"
+  exits_with 0 "$PID"
+  holds "$M/submit/1010" 1010
+}

@@ -67,6 +67,7 @@ fails_with() {
   local -A words=(
     [E2BIG]='Argument list too long' [EACCES]='Permission denied' [EAGAIN]='Resource temporarily unavailable'
     [EBUSY]='Device or resource busy' [ECANCELED]='Operation canceled' [EEXIST]='File exists'
+    [EDQUOT]='Disk quota exceeded'
     [EFBIG]='File too large' [EHOSTDOWN]='Host is down' [EINVAL]='Invalid argument'
     [EMFILE]='Too many open files' [ENAMETOOLONG]='File name too long' [ENOENT]='No such file or directory'
     [ENOSPC]='No space left on device' [ENOTSUP]='Operation not supported' [EPERM]='Operation not permitted'
