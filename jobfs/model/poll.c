@@ -14,6 +14,9 @@
 #define DUTY 50 /* at most one part in this many of the time is spent in listings */
 #define SLOW_ANSWER (1500 * MILLISECONDS)
 #define HUNG_BACKEND (300 * SECONDS)
+#define FEW_JOBS 4
+#define COSTLY_LISTING (3 * MILLISECONDS)
+#define UNREAD_DUTY 15000 /* as DUTY, for listings that nobody reads; a login node may have 300 mounts */
 #define MAX_QUESTIONS 256
 
 /* A question that is asked again and again, of which one is under way at a time. */
@@ -41,7 +44,7 @@ static struct {
     gint64 took[2]; /* the last two good listings; one slow one alone does not stretch the interval */
     double jitter;
     unsigned failures;
-    bool urgent;
+    bool urgent, glancing;
     char *trouble;
     GHashTable *questions; /* base -> Question */
     unsigned asking;
@@ -208,11 +211,45 @@ static void ask_listing(void)
         ask_machine();
 }
 
+static void on_glance(void *data G_GNUC_UNUSED, const Result *result G_GNUC_UNUSED, const GError *error)
+{
+    poller.glancing = false;
+    poller.urgent |= error != NULL;
+    poll_review();
+}
+
+/* A listing makes a big scheduler walk through everybody's jobs. While there are only waiters, on a few jobs,
+ * most polls ask for just those. Returns false if this one has to be a listing. */
+static bool ask_glance(void)
+{
+    gint64 cost = MIN(poller.took[0], poller.took[1]);
+    guint count = g_hash_table_size(live_jobs);
+    if (poller.urgent || poller.glancing || poller.failures || poller.jobs.next || config.shared ||
+        count == 0 || count > FEW_JOBS || cost < COSTLY_LISTING || blocks_are_active() ||
+        since(poller.jobs.used) < IDLE_INTERVAL ||
+        since(poller.jobs.good) > MIN(cost * UNREAD_DUTY, LONGEST_INTERVAL))
+        return false;
+    g_autoptr(Query) query = query_new();
+    query->ids = g_new0(char *, count + 1);
+    char **id = query->ids;
+    EACH_VALUE(Job, job, live_jobs) {
+        if (!record_has_real_id(job->latest))
+            return false;
+        *id++ = job_latest_id(job);
+        query->steps |= job->subject.set != NULL;
+    }
+    poller.glancing = true;
+    poller.count++;
+    poller.last_end = g_get_monotonic_time();
+    link_request(NULL, MESSAGE_QUERY, query, on_glance, NULL);
+    return true;
+}
+
 static void ring(void)
 {
     if (poller.jobs.began && since(poller.jobs.began) >= HUNG_BACKEND)
         link_restart();
-    else if (!poller.jobs.began && time_left() <= 0)
+    else if (!poller.jobs.began && time_left() <= 0 && !ask_glance())
         ask_listing();
     poll_review();
 }

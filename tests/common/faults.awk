@@ -13,6 +13,9 @@ FILENAME == "final" {
         print "job " $4 ($4 in runs ? " ran" : " never ran") " but ended as " $2 " " $3
 }
 
+# An ID such as s7 stands for a submission whose answer was lost. It promises a record, and no job.
+FILENAME == "acknowledged" && $2 ~ /^s/ && $1 in id { next }
+
 FILENAME == "acknowledged" && (id[$1] != $2 || !($1 in runs)) { print "job " $1 " got ID " $2 " and is missing" }
 
 FILENAME == "shown" && NF == 4 && $2 != "lost" && result[$4] != $2 " " $3 {

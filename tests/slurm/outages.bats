@@ -89,6 +89,7 @@ survives() {
     matches relay lose-answer
     slurm_shows "$(id_of "$route")" Name "$route"
     unmount_jobfs
+    : >fault
   done
   holds runs $'api\nsbatch'
 }

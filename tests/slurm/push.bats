@@ -40,6 +40,11 @@ has_callers() {
   assert_equal "$(nft --json list set inet test callers | jq '.nftables[].set.elem // empty | length')" "$1"
 }
 
+# has_calls REGEX COUNT: at least that many.
+has_calls() {
+  (($(calls "$1") >= $2))
+}
+
 @test "a waiter learns of an end without a poll" {
   mount_jobfs poll=3600
   submit pushed "touch begun; $GATE; exit 4"
@@ -129,4 +134,19 @@ has_callers() {
   made=$(calls)
   # A poll asks for the jobs and for their steps.
   assert [ "$made" -le $((2 * ($(status_of polls) - polls + 1))) ]
+}
+
+@test "on a big cluster, a mount that nobody reads asks only for its few jobs" {
+  local first
+  first=$(sbatch --parsable --hold --wrap=true)
+  echo slow >fault
+  sdiag --reset
+  mount_through_relay
+  eventually has_calls JOB_INFO_SINGLE 1
+  sdiag --reset
+  eventually has_calls JOB_INFO_SINGLE 2
+  assert_equal "$(calls JOB_USER_INFO)" 0
+  sbatch --hold --job-name=second --wrap=true
+  matches "$M/queue" "^$first .*held"
+  matches "$M/queue" second
 }

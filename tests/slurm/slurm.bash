@@ -51,7 +51,7 @@ filter() {
 # mount_through_relay [OPTION,...]: mounts with a relay between jobfs and the controller. Whatever word the
 # file `fault` holds says how the relay spoils a call.
 mount_through_relay() {
-  : >"$WORK/fault"
+  touch "$WORK/fault"
   background "$BATS_TEST_DIRNAME/relay" "$(<"$CLUSTER/port")" "$WORK/fault" >"$WORK/relay"
   eventually test -s "$WORK/relay"
   sed "s/^SlurmctldPort=.*/SlurmctldPort=$(head -n 1 "$WORK/relay")/" "$SLURM_CONF" >"$WORK/relay.conf"
