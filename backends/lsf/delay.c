@@ -2,6 +2,7 @@
 #include "backends/lsf/delay.h"
 
 #include <string.h>
+#include <time.h>
 
 #include "backends/lsf/depend.h"
 #include "backends/lsf/site.h"
@@ -23,6 +24,22 @@ static void delay_free(void *data)
     g_free(delay->condition);
 }
 
+/* volclava's `bmod -bn` sets the year 2106, and it takes a time that has passed for tomorrow's. So the time
+ * becomes a moment from now, in a zone whose minutes begin at that very second. */
+static void begin_now(char *id)
+{
+    for (int margin = 2; margin < DELAY_SECONDS; margin *= 2) {
+        gint64 when = time(NULL) + margin;
+        g_autofree char *zone = g_strdup_printf("XXX+0:00:%02d", (int)(when % 60));
+        g_autofree char *clock = g_strdup_printf("%d:%d", (int)(when / 3600 % 24), (int)(when / 60 % 60));
+        g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "TZ", zone, true);
+        g_auto(Command) command = {.environment = environment};
+        site_run(&command, (char *[]){"bmod", "-b", clock, id, NULL}, DELAY_SECONDS / 2, NULL);
+        if (time(NULL) < when)
+            return;
+    }
+}
+
 /* Returns whether the job needs no more watching. */
 static bool lift(const Delay *delay, const Load *load)
 {
@@ -35,7 +52,7 @@ static bool lift(const Delay *delay, const Load *load)
     if (!heeded && waits && !depend_is_met(delay->condition, load))
         return false;
     if (waits)
-        site_do((char *[]){"bmod", "-bn", delay->id, NULL}, NULL);
+        begin_now(delay->id);
     return true;
 }
 

@@ -1,6 +1,6 @@
 /* volclava takes a new job to be ready until it first looks at the job's dependency, so it may start it too
- * soon. Such a job therefore gets a start time a little ahead, which is removed as soon as that is safe. If
- * this process dies first, the job merely waits for that time. */
+ * soon. Such a job therefore gets a start time a little ahead, which is brought forward as soon as that is
+ * safe. If this process dies first, the job merely waits for that time. */
 #pragma once
 
 #include <glib.h>

@@ -14,6 +14,7 @@
 #include "backends/options/values.h"
 
 #define MEBIBYTE ((gint64)1 << 20)
+#define LEAD_SECONDS 15
 #define UP(amount, unit) (((amount) + (unit)-1) / (unit))
 
 void flags_add(GPtrArray *words, const char *flag, const char *format, ...)
@@ -34,6 +35,24 @@ gint64 flags_minutes(const GPtrArray *options)
     return UP(MAX(seconds, 0), 60);
 }
 
+/* Such text would forge lines in listings, and volclava writes it into an event log that it then cannot read.
+ */
+bool flags_check_text(const char *what, const char *text, GError **error)
+{
+    for (; *text; text++)
+        if (g_ascii_iscntrl(*text))
+            return fail(error, EINVAL, "LSF cannot take a line break or other control character in %s", what);
+    return true;
+}
+
+static bool check_words(const GPtrArray *words, GError **error)
+{
+    for (guint i = 1; i < words->len; i++)
+        if (!flags_check_text(words->pdata[i - 1], words->pdata[i], error))
+            return false;
+    return true;
+}
+
 static void add_plain(const GPtrArray *options, GPtrArray *words)
 {
     static const char *const twins[][2] = {{"partition", "-q"}, {"account", "-P"},     {"comment", "-Jd"},
@@ -51,13 +70,16 @@ static bool add_begin(const GPtrArray *options, const char *tz, const char *comm
                       GError **error)
 {
     const Option *begin = options_find(options, "begin");
+    bool must_replace = !site.ibm && g_str_equal(words->pdata[0], "bmod"); /* its -bn does not work */
     gint64 now = time(NULL), when = now;
     if (begin && !value_begin(begin->value ?: "", tz, now, &when, error))
         return option_blame(begin, error);
     if (!site.ibm && options_value(options, "dependency"))
         when = MAX(when, now + DELAY_SECONDS);
-    if (when <= now)
+    if (when <= now && !(begin && must_replace))
         return true;
+    /* LSF takes a time that has passed by the time that it reads it for one in the next year. */
+    when = MAX(when, now + LEAD_SECONDS);
     bool far = when - now > 360 * G_TIME_SPAN_DAY / G_TIME_SPAN_SECOND;
     if (far && !site.ibm) {
         fail(error, ENOTSUP, "is further ahead than this edition of LSF can count");
@@ -222,7 +244,7 @@ bool flags_for_bsub(const Spec *spec, const Directives *directives, GPtrArray *w
     add_resources(spec->options, directives, words);
     add_switches(spec->options, words);
     add_warning(spec->options, words);
-    return add_dependency(spec->options, directives, words, error);
+    return add_dependency(spec->options, directives, words, error) && check_words(words, error);
 }
 
 bool flags_for_bmod(const GPtrArray *options, GPtrArray *words, GError **error)
@@ -245,5 +267,5 @@ bool flags_for_bmod(const GPtrArray *options, GPtrArray *words, GError **error)
     g_autofree char *name = mark_plain_name(options_value(options, "job-name") ?: "");
     if (*name)
         flags_add(words, "-J", "%s", name);
-    return true;
+    return check_words(words, error);
 }

@@ -9,10 +9,12 @@
  * for options_judge(). */
 bool flags_for_bsub(const Spec *spec, const Directives *directives, GPtrArray *words, GPtrArray *skipped,
                     GError **error);
-/* The same for the options of `set`, where `words` holds just the name of the command. */
+/* The same for the options of `set`. For both, `words` holds just the name of the command. */
 bool flags_for_bmod(const GPtrArray *options, GPtrArray *words, GError **error);
 
 /* Adds a flag, and its value unless `format` is NULL. */
 void flags_add(GPtrArray *words, const char *flag, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* Fails if LSF is not to be given this text, and then names it as `what`. */
+bool flags_check_text(const char *what, const char *text, GError **error);
 /* --time in whole minutes, or 0 for no limit. */
 gint64 flags_minutes(const GPtrArray *options);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "backends/lsf/flags.h"
 #include "backends/lsf/site.h"
 #include "backends/lsf/tables.h"
 
@@ -143,6 +144,8 @@ static bool change(const Control *control, const Machine *machine, char **names,
     if (control->verb == VERB_BLOCK_UNRESERVE)
         return !is_reserved(machine, control->ids[0]) ||
                site_do((char *[]){"brsvdel", control->ids[0], NULL}, error);
+    if (!flags_check_text("a reason", control->reason ?: "", error))
+        return false;
     if (control->verb == VERB_NODE_REBOOT)
         return fail(error, ENOTSUP, "LSF cannot reboot a host");
     return site_run_for(control->verb == VERB_NODE_DRAIN ? close : open, control->ids, ASK_SECONDS,

@@ -1,6 +1,7 @@
 /* Runs bsub with the writer's surroundings, and the script on its standard input, where #BSUB lines count. */
 #include "backends/lsf/submit.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "backends/lsf/delay.h"
@@ -90,7 +91,10 @@ static bool make_plan(Plan *plan, const Spec *spec, GError **error)
         return fail(error, ENOTSUP, "the lsf backend cannot launch steps");
     plan->mark.tag = g_strdup(spec->tag);
     flags_add(plan->words, "bsub", NULL);
-    if (!directives_read_bsub(&plan->directives, spec->script, site.ibm, error) ||
+    g_autofree char *workdir = spec_workdir(spec);
+    g_autofree char *real = realpath(workdir, NULL);
+    if (!flags_check_text("the name of a job's directory", real ?: workdir, error) ||
+        !directives_read_bsub(&plan->directives, spec->script, site.ibm, error) ||
         !flags_for_bsub(spec, &plan->directives, plan->words, plan->skipped, error))
         return false;
     plan_dependency(plan, spec);

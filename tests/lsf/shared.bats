@@ -29,6 +29,7 @@ submit_as() {
   as_user user1 tell "$JOB" hold
   eventually matches "$JOB/info" '^held_by user$'
   as_user user1 tell "$JOB" release
+  [[ $(status_of version) == IBM* ]] || return 0 # volclava has only the one kind
   tell "$JOB" hold
   eventually matches "$JOB/info" '^held_by system$'
 }
@@ -37,6 +38,7 @@ submit_as() {
   submit_as user1 array 'exit "$SLURM_ARRAY_TASK_ID"' --array=0-1 --hold
   as_user user1 send never 'touch ran' --after=array
   as_user user1 tell "$JOB" release
+  [[ $(status_of version) == IBM* ]] || return 0 # volclava has only the one kind
   ends_as "$JOB" failed 1
   as_user user1 ends_as "$M/named/never" cancelled
   submit_as user2 again "echo run >>runs; $GATE"

@@ -48,11 +48,13 @@ setup_file() {
 @test "no text of a user's is read by bsub or a shell" {
   local text=$'it\'s $(touch pwned) `touch pwned`\n#BSUB -H\n_USER_SCRIPT_\n.'
   local quoted="'${text//\'/\'\\\'\'}'"
-  mkdir "$text"
-  (cd "$text" && send "[1-3]%" $'cat <<.\n_USER_SCRIPT_\n.\nprintf %s "$1"' -o "$quoted" -- "$quoted")
+  mkdir "$text" "${text%%$'\n'*}"
+  (cd "$text" && rejects 'line break.*directory' broken true)
+  rejects 'line break.*-P' broken true "--account=$quoted"
+  (cd "${text%%$'\n'*}" && send "[1-3]%" $'cat <<.\n_USER_SCRIPT_\n.\nprintf %s "$1"' -o "$quoted" -- "$quoted")
   prints "$M/named/[1-3]%" "_USER_SCRIPT_"$'\n'"$text"
   holds "$M/named/[1-3]%/name" '[1-3]%'
-  assert [ -s "$text/$text" ]
+  assert [ -s "${text%%$'\n'*}/$text" ]
   assert_equal "$(find . -name pwned)" ''
 }
 

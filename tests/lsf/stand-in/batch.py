@@ -115,7 +115,7 @@ def place(job):
         return "Dependency condition invalid or never satisfied"
     if heeded and not is_met(flags["-w"], False):
         return "Job dependency condition not satisfied"
-    if "-b" in flags:
+    if flags.get("-b", 0) > time.time():
         return "The job has a specified start time"
     limit = re.search(r"\]%(\d+)", flags.get("-J", ""))
     if limit and sum(1 for other in named(str(job.number)) if other.host and not other.ended) >= int(limit[1]):

@@ -3,6 +3,8 @@ import itertools
 import re
 import shlex
 import signal
+import subprocess
+import time
 
 import batch
 import formats
@@ -27,10 +29,23 @@ def read_flags(words, switches):
     return flags, words
 
 
+def read_begin(caller, flags):
+    """Turns -b into Unix time. As in volclava, a time that has passed is tomorrow's, and -bn does not work."""
+    if "-b" in flags:
+        *day, hour, minute = flags["-b"].split(":")
+        when = int(subprocess.check_output(["/bin/date", "+%s", "-d", f"{'/'.join(day)} {hour}:{minute}"],
+                                           env={"TZ": caller.environment.get("TZ", "")}))
+        flags["-b"] = when if when > time.time() else when + 86400
+    elif "-bn" in flags and not batch.ibm:
+        del flags["-bn"]
+        flags["-b"] = 2**32
+
+
 def bsub(caller, words):
     script, switches = caller.read(), "-H -r -rn -x -N -B -ti"
     own = shlex.split(" ".join(re.findall(r"(?m)^#BSUB (.*)", script.decode(errors="replace"))))
     flags = read_flags(own, switches)[0] | read_flags(words, switches)[0]
+    read_begin(caller, flags)
     if flags.get("-q", "normal") not in ("normal", "short"):
         raise Refusal(f"{flags['-q']}: No such queue. Job not submitted.")
     if int(flags.get("-n", 1)) > batch.SLOTS:
@@ -126,6 +141,7 @@ def brequeue(caller, words):
 
 def bmod(caller, words):
     flags, (word,) = read_flags(words, "-Wn -Mn -bn")
+    read_begin(caller, flags)
     for job in changeable(caller, [word]):
         if "-U" in flags and job.caller.name not in batch.reservations[flags["-U"]][1]:
             raise Refusal("User cannot use the reservation. Job not modified.")
