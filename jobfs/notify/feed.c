@@ -156,6 +156,11 @@ pid_t feed_pid(void)
     return feed.pid;
 }
 
+unsigned feed_backlog(void)
+{
+    return feed.urgent.length + feed.leisurely.length + (feed.batch ? feed.batch->len : 0);
+}
+
 void feed_add(const Replay *model, bool leisurely)
 {
     if (!feed.on || (model->kind == REPLAY_MODIFY && g_hash_table_contains(feed.unsent, model)))

@@ -16,6 +16,8 @@ void feed_start(dev_t device);
 void feed_stop(void);
 /* The notifier's process ID, or 0. */
 pid_t feed_pid(void);
+/* How many replays are yet to be made. */
+unsigned feed_backlog(void);
 
 /* Changes to one file merge until they are sent. Those that are `leisurely` are sent at most 50 times a
  * second, for files that change with every job. */

@@ -1,8 +1,6 @@
 /* Turns the model's changes into replays, and answers the notifier's calls. */
 #include "jobfs/notify/replay.h"
 
-#include <unistd.h>
-
 #include "jobfs/model/names.h"
 #include "jobfs/tree/access.h"
 #include "jobfs/tree/place.h"
@@ -113,9 +111,8 @@ Place *replay_look_up(const Replay *replay, Place *directory, const char *name)
 
 Place *replay_make(const Replay *replay)
 {
-    Place *place = place_is_current(replay->directory)
-                       ? place_find(replay->directory, replay->name, user_get(geteuid(), NULL))
-                       : NULL;
+    Place *place =
+        place_is_current(replay->directory) ? place_find(replay->directory, replay->name, NULL) : NULL;
     return place ? place : ghost(replay);
 }
 

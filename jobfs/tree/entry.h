@@ -59,6 +59,7 @@ struct Place {
     guint64 lookups; /* the kernel's count; together they hold one reference */
     size_t size;     /* of what was last opened, while it has handles */
     unsigned references, handles;
+    bool seen;     /* a user has looked it up, so it may be watched */
     bool attached; /* a lookup of its path finds it */
     const char *name;
 };

@@ -48,10 +48,17 @@ Place *place_new(Place *directory, const char *name, const Entry *entry, Subject
         .name = memcpy(place + 1, name, size),
     };
     g_hash_table_add(detached, place);
-    if (entry->directory) {
+    return place;
+}
+
+/* Changes are followed only from now on, which spares the replays for jobs that nobody looks at. */
+static Place *see(Place *place)
+{
+    if (!place->seen && place->entry->directory) {
         place->present = place_presence(place);
-        subject->views = g_slist_prepend(subject->views, place);
+        place->subject->views = g_slist_prepend(place->subject->views, place);
     }
+    place->seen = true;
     return place;
 }
 
@@ -61,7 +68,7 @@ Place *place_root(void)
     if (!root) {
         attached = g_hash_table_new(hash, equal);
         detached = g_hash_table_new(NULL, NULL);
-        root = place_new(NULL, "", &top_entry, top);
+        root = see(place_new(NULL, "", &top_entry, top));
     }
     return root;
 }
@@ -139,8 +146,10 @@ Place *place_find(Place *directory, const char *name, const User *viewer)
 {
     const Entry *entry = place_entry(directory, name);
     Subject *subject = entry ? resolve(directory, name, entry, viewer) : NULL;
-    return subject && access_is_visible(subject, viewer) ? place_obtain(directory, name, entry, subject)
-                                                         : NULL;
+    if (!subject || (viewer && !access_is_visible(subject, viewer)))
+        return NULL;
+    Place *place = place_obtain(directory, name, entry, subject);
+    return viewer ? see(place) : place;
 }
 
 bool place_is_current(const Place *place)
@@ -206,8 +215,9 @@ void place_stat(const Place *place, struct stat *status)
 
 double place_name_lifetime(const Place *place)
 {
-    /* The kernel's cache serves all users alike. */
-    return place->attached && access_is_public(place->subject) ? NAME_LIFETIME : 0;
+    /* The kernel's cache serves all users alike, and would hide a first look at a directory. */
+    bool unseen = place->entry->directory && !place->seen;
+    return place->attached && !unseen && access_is_public(place->subject) ? NAME_LIFETIME : 0;
 }
 
 double place_stat_lifetime(const Place *place)

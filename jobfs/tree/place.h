@@ -12,8 +12,9 @@ void place_unref(Place *place);
 
 /* The place that is in use under this name, if any. It may no longer be current. */
 Place *place_peek(const Place *directory, const char *name);
-/* These return a reference. The first finds nothing that is not there for the viewer; the second is for a
- * name that has already been found; the third makes one that no lookup will find. */
+/* These return a reference. The first finds nothing that is not there for the viewer, who is NULL for the
+ * notifier; the second is for a name that has already been found; the third makes one that no lookup will
+ * find. */
 Place *place_find(Place *directory, const char *name, const User *viewer);
 Place *place_obtain(Place *directory, const char *name, const Entry *entry, Subject *subject);
 Place *place_new(Place *directory, const char *name, const Entry *entry, Subject *subject);

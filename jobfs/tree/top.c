@@ -60,6 +60,7 @@ static void render_status(GString *out, const Place *place G_GNUC_UNUSED, const 
     sheet_number(sheet, "jobs", top->set->live.length + top->set->ended.length);
     sheet_number(sheet, "live", top->set->live.length);
     sheet_number(sheet, "waiters", waiter_count());
+    sheet_number(sheet, "events_due", feed_backlog());
     sheet_number(sheet, "polls", poll_count());
     sheet_text(sheet, "commands", commands);
     sheet_text(sheet, "features", features);

@@ -22,6 +22,7 @@ churn() {
       echo cancel state=held >"$M/me/ctl"
       cat "$M/me/wait/end" >/dev/null
       echo forget >"$M/me/ctl"
+      eventually matches "$M/status" "^events_due 0$"
     done' "$1"
 }
 
