@@ -14,7 +14,7 @@ void done_fail(Done done, void *data, int code, const char *format, ...) G_GNUC_
 typedef struct Join Join;
 Join *join_new(Done done, void *data);
 Join *join_add(Join *join);
-void join_done(void *join, const GError *error);
+void join_done(void *data, const GError *error);
 
 /* Callbacks that wait for the same thing. Those added while the list fires wait for the next time. */
 void listeners_add(GSList **list, Done done, void *data);

@@ -21,7 +21,7 @@ unsigned feed_backlog(void);
 
 /* Changes to one file merge until they are sent. Those that are `leisurely` are sent at most 50 times a
  * second, for files that change with every job. */
-void feed_add(const Replay *replay, bool leisurely);
+void feed_add(const Replay *model, bool leisurely);
 
 /* The replay that a call belongs to, if this is the notifier; otherwise NULL. */
 const Replay *feed_current(pid_t pid, uid_t uid);

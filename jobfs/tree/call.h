@@ -50,7 +50,7 @@ void calls_answer_all(int error);
  * runs out; but not if the call has been answered meanwhile. */
 typedef void (*Then)(Call *call, const GError *error);
 void *call_pause(Call *call, gint64 patience, Then then);
-void call_resume(void *pause, const GError *error);
+void call_resume(void *data, const GError *error);
 
 /* The caller has a signal pending. A paused call heeds only those that stop a program, since programs do
  * not expect EINTR from it, and one that repeats a write would repeat a command. */

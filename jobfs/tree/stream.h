@@ -22,7 +22,7 @@ struct Stream {
  * waiter_new(), gets the stream, and has to end in stream_serve(). */
 bool stream_begin(Call *call, WaitKind kind, void (*wake)(void *stream));
 /* Answers the reads that need no longer wait. */
-void stream_serve(void *stream);
+void stream_serve(void *data);
 
 /* For the FileType. */
 void stream_read(Call *call);

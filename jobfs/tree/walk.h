@@ -17,7 +17,7 @@ void walk_open(Call *call);
 void walk_create(Call *call);
 
 /* The names in an open directory as they are now, each followed by a NUL. The caller frees them. */
-GBytes *walk_list(const Place *directory, const User *viewer);
+GBytes *walk_list(const Place *place, const User *viewer);
 
 /* For a file type's `open`: runs the entry's `prepare`, briefly, and then `then` if the place is current. */
 void walk_prepare(Call *call, void (*then)(Call *call));
