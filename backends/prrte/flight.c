@@ -15,7 +15,7 @@
 
 /* In milliseconds, as are all times here. */
 #define LAST_WORDS 8000        /* for the ranks of a PMIx job that is gone to kill what is left, and say so */
-#define VERDICT 1000           /* for the runtime to say which rank was to blame */
+#define VERDICT 2000           /* for the runtime to say which rank was to blame */
 #define LONGEST_VERDICT 120000 /* the same, if the result hangs on it */
 #define QUICKEST_LOOK 10
 #define SLOWEST_LOOK 250

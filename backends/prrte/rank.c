@@ -19,6 +19,7 @@
 
 #define LOOK_MS 250
 #define KNOWN_MS 5000
+#define EXIT_MICROSECONDS G_USEC_PER_SEC
 
 static struct {
     const char *mailbox;
@@ -73,13 +74,23 @@ static void say(const Record *report)
     G_GNUC_UNUSED ssize_t done = write(bell, &ring, sizeof ring);
 }
 
+/* A rank's peers see it go before it can be reaped. It must not count as ended for their sake. */
+static void obey(const Order *order)
+{
+    gint64 until = g_get_monotonic_time() + EXIT_MICROSECONDS;
+    while (order->kind == ORDER_END && run_report()->state == STATE_RUNNING &&
+           tree_is_exiting((pid_t)run_report()->pid) && g_get_monotonic_time() < until)
+        run_wait(&(struct pollfd){0}, 1, LOOK_MS);
+    run_obey(order);
+}
+
 static void end_as(State state, const char *reason)
 {
     g_autoptr(Order) order = order_new();
     order->kind = ORDER_END;
     order->state = state;
     order->reason = g_strdup(reason);
-    run_obey(order);
+    obey(order);
 }
 
 /* Returns whether there were any. */
@@ -89,7 +100,7 @@ static bool obey_orders(void)
     if (!mailbox_collect(rank.mailbox, &rank.orders_read, orders))
         end_as(STATE_CANCELLED, NULL);
     EACH(Order, order, orders)
-        run_obey(order);
+        obey(order);
     rank.word->obeyed += orders->len;
     return orders->len;
 }
@@ -108,6 +119,13 @@ static void begin(void)
     run_begin(launch, rank.number, 1, script);
 }
 
+/* The last word waits until all output is written. */
+static void pass_on_news(bool even_if_none)
+{
+    if ((run_take_news() || even_if_none) && run_is_live())
+        say(run_report());
+}
+
 /* The runtime holds the other end of standard error, and counts the rank as ended only when that is closed.
  */
 static int supervise(pid_t parent)
@@ -120,19 +138,17 @@ static int supervise(pid_t parent)
     struct pollfd fds[2] = {[1] = {.fd = STDERR_FILENO}};
     while (run_is_live()) {
         /* The runner wakes only a rank that it has heard from, so the orders come after the word. */
-        if (run_take_news())
-            say(run_report());
-        if (obey_orders())
-            say(run_report());
+        pass_on_news(false);
+        pass_on_news(obey_orders());
         if (fds[1].revents) {
             fds[1].fd = -1;
             end_as(STATE_FAILED, REASON_RUNTIME_DIED);
         }
         if (getppid() != parent)
             end_as(STATE_FAILED, REASON_RUNTIME_ENDED);
-        if (run_take_news())
-            say(run_report());
-        run_wait(fds, G_N_ELEMENTS(fds), rank.near ? -1 : LOOK_MS);
+        pass_on_news(false);
+        if (run_is_live())
+            run_wait(fds, G_N_ELEMENTS(fds), rank.near ? -1 : LOOK_MS);
     }
     relay_finish();
     say(run_report());

@@ -3,6 +3,9 @@
 
 #include <sys/wait.h>
 
+/* A peer may see a rank vanish, and abort, before that rank's own supervisor has had a turn. */
+#define HEAD_START_MICROSECONDS G_USEC_PER_SEC
+
 static const Rank *row_of(const Word *word)
 {
     const Record *report = word_report(word);
@@ -96,23 +99,33 @@ static void conclude(Record *sum, State state, gint64 status, char *reason)
     sum->reason = reason;
 }
 
+/* Whether a rank vanished in a way that its peers answer by aborting. Finalizing is collective, so one that
+ * succeeded while another was still in MPI had not finalized. */
+static bool has_deserted(const Record *report)
+{
+    int signal = report->status > 0 && WIFSIGNALED(report->status) ? WTERMSIG(report->status) : 0;
+    return report->state == STATE_DONE || (report->state == STATE_FAILED && !is_bystander(report) && signal &&
+                                           signal != SIGABRT && signal != SIGPIPE);
+}
+
 /* The rank that stopped first, among those that ended badly for a reason of their own; or -1. */
 static int find_culprit(const GPtrArray *words, const Notice *end)
 {
-    /* Finalizing is collective. So if the runtime ended the job over one rank's use of MPI, rather than for a
-     * signal, any that had succeeded by then had not finalized, and may be why that one gave up. */
-    bool unfinalized = end && end->rank >= 0 && end->code < 128;
+    const Word *named = end && end->rank >= 0 && end->rank < words->len ? words->pdata[end->rank] : NULL;
+    bool aborted = named && word_report(named)->state != STATE_DONE && end->code < 128;
     int culprit = -1;
     gint64 earliest = G_MAXINT64;
     for (int rank = 0; rank < (int)words->len; rank++) {
         const Word *word = words->pdata[rank];
-        if (!has_ended(word) || word->stopped_at >= earliest)
+        if (!has_ended(word))
             continue;
         const Record *report = word_report(word);
-        if ((end && end->rank == rank) ||
-            (report->state == STATE_DONE ? unfinalized : !is_bystander(report))) {
+        bool deserter = aborted && has_deserted(report);
+        gint64 at = word->stopped_at - (deserter ? HEAD_START_MICROSECONDS : 0);
+        if (at < earliest &&
+            (deserter || word == named || (report->state != STATE_DONE && !is_bystander(report)))) {
             culprit = rank;
-            earliest = word->stopped_at;
+            earliest = at;
         }
     }
     return culprit;

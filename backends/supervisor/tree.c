@@ -9,13 +9,15 @@
 
 /* Bounds the chase after processes that fork faster than they are found. */
 #define MAX_SWEEPS 20
+#define PF_EXITING 0x4
 
 /* Fields of /proc/PID/stat, counted from the one after the name. */
-enum { STAT_PARENT = 1, STAT_SESSION = 3, STAT_VIRTUAL = 20, STAT_RESIDENT = 21, STAT_COUNT };
+enum { STAT_PARENT = 1, STAT_SESSION = 3, STAT_FLAGS = 6, STAT_VIRTUAL = 20, STAT_RESIDENT = 21, STAT_COUNT };
 
 typedef struct {
     pid_t pid, parent, session;
     gint64 virtual_bytes, resident_pages;
+    bool exiting;
     enum { UNDECIDED, INSIDE, OUTSIDE } side;
 } Entry;
 
@@ -49,8 +51,15 @@ static Entry *read_entry(pid_t pid)
                    (pid_t)fields[STAT_SESSION],
                    fields[STAT_VIRTUAL],
                    fields[STAT_RESIDENT],
+                   fields[STAT_FLAGS] & PF_EXITING,
                    UNDECIDED};
     return g_memdup2(&entry, sizeof entry);
+}
+
+bool tree_is_exiting(pid_t pid)
+{
+    g_autofree Entry *entry = read_entry(pid);
+    return entry && entry->exiting;
 }
 
 static bool has_mark(pid_t pid, const char *mark)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <sys/types.h>
 
 /* Signals each descendant of this process once; or, if `leader` is not 0, that process's session and the
@@ -9,6 +10,9 @@
 void tree_signal(pid_t leader, int signal);
 /* Sends SIGTERM or SIGKILL to every descendant, even to those that are stopped or are being forked. */
 void tree_end(int signal);
+
+/* Whether the process has begun to exit, or has done so and is not reaped yet. */
+bool tree_is_exiting(pid_t pid);
 
 typedef struct {
     gint64 resident_bytes, virtual_bytes;
