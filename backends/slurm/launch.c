@@ -1,4 +1,5 @@
-/* Starts srun for a step, follows its log and puts that together with what its supervisor reports. */
+/* Starts srun for a step, follows its log and its supervisor, and keeps its files until the daemon has the
+ * result. */
 #include "backends/slurm/launch.h"
 
 #include <fcntl.h>
@@ -9,13 +10,12 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
-#include "backends/options/pattern.h"
 #include "backends/options/spec.h"
 #include "backends/options/values.h"
 #include "backends/slurm/load.h"
+#include "backends/slurm/progress.h"
 #include "backends/slurm/site.h"
 #include "backends/slurm/srun.h"
-#include "backends/slurm/steps.h"
 #include "backends/supervisor/supervisor.h"
 
 /* The number is the version of the files' format. */
@@ -24,13 +24,10 @@
 #define QUEUED_AFTER_MS 500
 
 typedef struct {
-    Record *plan;   /* as stored: `id` is the job's, `pid` is Slurm's number for it, the paths are patterns */
-    Record *report; /* the supervisor's latest, or NULL */
-    Record *shown;  /* the latest sent, or NULL */
-    SrunLog log;
+    Progress progress;
+    Record *shown; /* the latest sent, or NULL */
     long log_offset;
-    gint64 asked_at, started;
-    bool cancelled;
+    gint64 asked_at;
     Launch *launch; /* until it is started */
     Ticket ticket;
     guint timer; /* while the submission is not answered */
@@ -54,8 +51,8 @@ static Step *find(const char *name)
 static Step *step_new(Record *plan)
 {
     Step *step = g_new0(Step, 1);
-    step->plan = plan;
-    srun_log_init(&step->log);
+    step->progress.plan = plan;
+    srun_log_init(&step->progress.log);
     return step;
 }
 
@@ -70,18 +67,18 @@ static void forget(Step *step)
     g_mutex_lock(&lock);
     if (step->shown && find(step->shown->id) == step)
         g_hash_table_remove(by_name, step->shown->id);
-    g_hash_table_remove(by_name, step->plan->tag);
+    g_hash_table_remove(by_name, step->progress.plan->tag);
     g_mutex_unlock(&lock);
     for (const char *const *suffix = (const char *const[]){".step", ".script", ".log", NULL}; *suffix;
          suffix++) {
-        g_autofree char *path = path_of(step->plan->tag, *suffix);
+        g_autofree char *path = path_of(step->progress.plan->tag, *suffix);
         g_unlink(path);
     }
-    if (step->report)
-        supervisor_release(step->plan->tag);
-    srun_log_clear(&step->log);
-    shape_unref(step->plan);
-    shape_unref(step->report);
+    if (step->progress.report)
+        supervisor_release(step->progress.plan->tag);
+    srun_log_clear(&step->progress.log);
+    shape_unref(step->progress.plan);
+    shape_unref(step->progress.report);
     shape_unref(step->shown);
     g_free(step);
 }
@@ -93,7 +90,7 @@ static void send_record(const Record *record)
 
 static void read_log(Step *step)
 {
-    g_autofree char *path = path_of(step->plan->tag, ".log");
+    g_autofree char *path = path_of(step->progress.plan->tag, ".log");
     FILE *file = fopen(path, "re");
     if (!file)
         return;
@@ -103,86 +100,9 @@ static void read_log(Step *step)
     bool placed = fseek(file, step->log_offset, SEEK_SET) == 0;
     while (placed && (size = getline(&line, &room, file)) > 0 && line[size - 1] == '\n') {
         step->log_offset += size;
-        srun_log_read(&step->log, g_strchomp(line));
+        srun_log_read(&step->progress.log, g_strchomp(line));
     }
     (void)fclose(file);
-}
-
-static void set_nodes(Record *record)
-{
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    GString *nodes = g_string_new(NULL);
-    EACH(Rank, rank, record->ranks)
-        if (rank->node && g_hash_table_add(seen, rank->node))
-            g_string_append_printf(nodes, "%s%s", nodes->len ? "," : "", rank->node);
-    record->nodes = g_string_free(nodes, false);
-    record->node_count = g_hash_table_size(seen);
-    record->task_count = record->ranks->len;
-}
-
-static void set_paths(Record *record, const Step *step)
-{
-    g_auto(JobId) id = {0};
-    job_id_parse(record->id, &id);
-    g_autofree char *job = g_strdup_printf("%" G_GINT64_FORMAT, step->plan->pid);
-    PatternValues values = {.job = job,
-                            .array = id.base,
-                            .task = id.part == PART_TASK ? id.index : -1,
-                            .step = id.step,
-                            .name = record->name,
-                            .user = record->user,
-                            .node = ((Rank *)record->ranks->pdata[0])->node};
-    g_free(record->stdout_path);
-    g_free(record->stderr_path);
-    record->stdout_path = pattern_expand(step->plan->stdout_path, record->workdir, &values);
-    record->stderr_path = pattern_expand(step->plan->stderr_path, record->workdir, &values);
-}
-
-/* srun exits with the highest status of its ranks, where jobfs reports the first failure. */
-static void set_result(Record *record, const Record *report, const SrunLog *log)
-{
-    record->state = report->state;
-    record->status = report->status;
-    record->ended = report->ended;
-    record->started = MIN(record->started, report->ended ?: record->started);
-    record->wall_ms = report->ended ? 1000 * (report->ended - record->started) : -1;
-    record->reason = g_strdup(report->reason);
-    if (report->state == STATE_FAILED && log->failed >= 0) {
-        record->status = ((Rank *)log->ranks->pdata[log->failed])->status;
-        g_free(record->reason);
-        record->reason = log->out_of_memory    ? g_strdup("out-of-memory")
-                         : log->ranks->len > 1 ? g_strdup_printf("rank %d failed", (int)log->failed)
-                                               : NULL;
-    } else if (log->aborted && (report->state == STATE_FAILED || report->state == STATE_DONE)) {
-        record->state = STATE_CANCELLED;
-    } else if (report->state == STATE_FAILED && log->words) {
-        shape_set_text(&record->reason, log->words);
-    }
-    for (guint i = 0; i < record->ranks->len; i++) {
-        g_autoptr(Rank) rank = record->ranks->pdata[i];
-        Rank *ended = record->ranks->pdata[i] = shape_copy(rank);
-        if (!state_is_final(ended->state))
-            ended->state = record->state == STATE_CANCELLED ? STATE_CANCELLED : STATE_LOST;
-    }
-}
-
-static Record *current_record(const Step *step)
-{
-    Record *record = shape_copy(step->plan);
-    g_free(record->id);
-    record->id = steps_id(step->plan->id, step->log.step);
-    record->pid = -1;
-    record->started = step->started;
-    bool ending = step->cancelled || (step->report && step->report->state == STATE_ENDING);
-    record->state = ending ? STATE_ENDING : STATE_RUNNING;
-    record->ranks = shape_list();
-    EACH(Rank, rank, step->log.ranks)
-        g_ptr_array_add(record->ranks, shape_ref(rank));
-    set_nodes(record);
-    set_paths(record, step);
-    if (step->report && state_is_final(step->report->state))
-        set_result(record, step->report, &step->log);
-    return record;
 }
 
 static bool take_answer(Step *step)
@@ -194,12 +114,12 @@ static bool take_answer(Step *step)
 
 static void end_unstarted(Step *step)
 {
-    State state = step->report->state;
+    State state = step->progress.report->state;
     const char *words = state == STATE_CANCELLED ? "it was cancelled before it started"
-                                                 : step->log.words ?: step->report->reason ?: "srun did not start it";
+                                                 : step->progress.log.words ?: step->progress.report->reason ?: "srun did not start it";
     g_autoptr(GError) error = g_error_new_literal(JOBFS_ERROR, EINVAL, words);
     g_autoptr(Record) record = record_new();
-    record->tag = g_strdup(step->plan->tag);
+    record->tag = g_strdup(step->progress.plan->tag);
     record->state = state == STATE_LOST || state == STATE_CANCELLED ? state : STATE_REJECTED;
     record->reason = g_strdup(words);
     if (take_answer(step))
@@ -215,23 +135,24 @@ static void start_clock(const Step *step)
     g_autoptr(Order) order = order_new();
     order->kind = ORDER_LIMIT;
     order->signal = 0;
-    order->seconds = step->plan->time_limit +
+    order->seconds = step->progress.plan->time_limit +
                      (g_get_monotonic_time() - step->asked_at + G_USEC_PER_SEC / 2) / G_USEC_PER_SEC;
-    supervisor_order(step->plan->tag, order, NULL, NULL);
+    supervisor_order(step->progress.plan->tag, order, NULL, NULL);
 }
 
 static void update(Step *step)
 {
     read_log(step);
-    if (step->log.step < 0 || step->log.ranks->len == 0) {
-        if (step->report && (state_is_final(step->report->state) || step->report->state == STATE_PENDING))
+    if (step->progress.log.step < 0 || step->progress.log.ranks->len == 0) {
+        if (step->progress.report &&
+            (state_is_final(step->progress.report->state) || step->progress.report->state == STATE_PENDING))
             end_unstarted(step);
         return;
     }
     bool first = !step->shown;
     if (first)
-        step->started = step->asked_at || !step->report ? time(NULL) : step->report->started ?: time(NULL);
-    g_autoptr(Record) record = current_record(step);
+        step->progress.started = step->asked_at || !step->progress.report ? time(NULL) : step->progress.report->started ?: time(NULL);
+    g_autoptr(Record) record = progress_record(&step->progress);
     if (!first && shape_equal(record, step->shown))
         return;
     g_mutex_lock(&lock);
@@ -242,7 +163,7 @@ static void update(Step *step)
     send_record(record);
     if (take_answer(step))
         serve_answer(step->ticket, record->id, NULL);
-    if (first && step->asked_at && step->plan->time_limit > 0)
+    if (first && step->asked_at && step->progress.plan->time_limit > 0)
         start_clock(step);
 }
 
@@ -251,8 +172,8 @@ static void on_report(const Record *report)
     Step *step = find(report->tag);
     if (!step)
         return;
-    shape_unref(step->report);
-    step->report = shape_ref(report);
+    shape_unref(step->progress.report);
+    step->progress.report = shape_ref(report);
     update(step);
 }
 
@@ -337,7 +258,7 @@ static gboolean start(void *data)
     Step *step = data;
     g_autoptr(Launch) launch = g_steal_pointer(&step->launch);
     g_autoptr(GBytes) script = g_steal_pointer(&launch->script);
-    g_autoptr(GBytes) plan = shape_pack(step->plan);
+    g_autoptr(GBytes) plan = shape_pack(step->progress.plan);
     g_autoptr(GError) error = broken ? g_error_copy(broken) : NULL;
     launch->script = g_bytes_new(NULL, 0);
     step->asked_at = g_get_monotonic_time();
@@ -418,7 +339,7 @@ static gboolean mark_cancelled(void *id)
 {
     Step *step = find(id);
     if (step) {
-        step->cancelled = true;
+        step->progress.cancelled = true;
         update(step);
     }
     return G_SOURCE_REMOVE;

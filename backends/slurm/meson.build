@@ -27,6 +27,7 @@ if libslurm.found()
         'main.c',
         'match.c',
         'memo.c',
+        'progress.c',
         'push.c',
         'query.c',
         'record.c',
