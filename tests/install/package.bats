@@ -7,10 +7,10 @@ load source
 
 build_package() {
   clone_source clone
-  meson setup clone/build clone
+  meson setup -Dtests=false clone/build clone
   meson dist -C clone/build --no-tests --formats=gztar
   tar -xf clone/build/meson-dist/jobfs-*.tar.gz
-  DEB_BUILD_OPTIONS='nocheck noautodbgsym' DEB_CFLAGS_APPEND=$QUICK_CFLAGS \
+  DEB_BUILD_OPTIONS='nocheck noautodbgsym terse' DEB_CFLAGS_APPEND=$QUICK_CFLAGS \
     env -C jobfs-*/ dpkg-buildpackage --build=binary --no-sign
   rm -r clone jobfs-*/
 }
