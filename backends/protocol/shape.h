@@ -60,6 +60,12 @@ void *shape_new(const Shape *shape);
 void *shape_ref(const void *value);
 /* Accepts NULL. */
 void shape_unref(const void *value);
+/* Asks the processor for its first `size` bytes and for its count of references, which lies just before. */
+static inline void shape_prefetch(const void *value, size_t size)
+{
+    for (const char *at = (const char *)value - 64; at < (const char *)value + size; at += 64)
+        __builtin_prefetch(at);
+}
 /* A new struct that may be changed. Lists are new; their items are shared. */
 void *shape_copy(const void *value);
 /* An empty list that owns a reference to each item added to it. */

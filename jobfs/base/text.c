@@ -5,6 +5,11 @@
 #include <string.h>
 #include <time.h>
 
+static void append(GString *out, const char *bytes, size_t length)
+{
+    memcpy(text_extend(out, length), bytes, length);
+}
+
 void text_number(GString *out, gint64 number)
 {
     char digits[21], *end = digits + sizeof digits, *at = end;
@@ -14,7 +19,7 @@ void text_number(GString *out, gint64 number)
     while (rest /= 10);
     if (number < 0)
         *--at = '-';
-    g_string_append_len(out, at, end - at);
+    append(out, at, end - at);
 }
 
 void text_time(GString *out, gint64 when)
@@ -32,7 +37,7 @@ void text_time(GString *out, gint64 when)
     text[15] = (char)('0' + when % 600 / 60);
     text[17] = (char)('0' + when % 60 / 10);
     text[18] = (char)('0' + when % 10);
-    g_string_append_len(out, text, 20);
+    append(out, text, 20);
 }
 
 /* Whether a terminal would act on the character, or reorder the line for it. */
@@ -48,7 +53,7 @@ static void escape(GString *out, const char *text, bool json)
         const char *plain = text;
         while (*text >= ' ' && *text < 0x7f && *text != '\\' && (*text != '"' || !json))
             text++;
-        g_string_append_len(out, plain, text - plain);
+        append(out, plain, text - plain);
         if (!*text)
             return;
         static const char special[] = "\\\"\n\t\r", letters[] = "\\\"ntr";

@@ -8,6 +8,7 @@
 #include "jobfs/tree/walk.h"
 
 #define LONG_QUEUE 500
+#define AHEAD 6L
 #define EDITION_LIFETIME (5 * SECONDS)
 
 /* A set as it was at one moment, for one viewer. */
@@ -26,11 +27,25 @@ static void drop_unused(void);
 static GQueue editions;
 static Alarm tidy = {.ring = drop_unused};
 
+/* Most of the time goes in waiting for memory, unless it is asked for some jobs ahead. */
+static void fetch_ahead(const Portrait *portrait, const Portrait *end)
+{
+    if (end - portrait <= 2 * AHEAD)
+        return;
+    shape_prefetch(portrait[2 * AHEAD].record, sizeof(Record));
+    const Record *near = portrait[AHEAD].record;
+    const char *texts[] = {near->id,        near->reason,  near->name,
+                           near->partition, near->workdir, near->stdout_path};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        __builtin_prefetch(texts[i]);
+}
+
 static void write_table(GString *out, const Portrait *portraits, size_t count)
 {
     Grid *grid = grid_new("ID STATE EXIT USER PARTITION SINCE REASON NAME");
     for (const Portrait *portrait = portraits; portrait < portraits + count; portrait++) {
         const Record *record = portrait->record;
+        fetch_ahead(portrait, portraits + count);
         grid_text(grid, portrait_id(portrait));
         grid_text(grid, state_names[record->state]);
         grid_number(grid, record_exit(record));
@@ -50,7 +65,9 @@ static void write_json(GString *out, const Portrait *portraits, size_t count)
 {
     g_string_append_c(out, '[');
     for (size_t i = 0; i < count; i++) {
-        g_string_append(out, i ? "," : "");
+        fetch_ahead(&portraits[i], portraits + count);
+        if (i)
+            g_string_append_c(out, ',');
         facts_of_job(&(Sheet){.out = out, .json = true}, &portraits[i]);
     }
     g_string_append(out, "]\n");
@@ -67,12 +84,21 @@ static void write_edition(void *data)
 
 static void take_portraits(Edition *edition, const Set *set)
 {
-    edition->portraits =
-        g_array_sized_new(false, false, sizeof(Portrait), set->live.length + set->ended.length);
+    guint count = 0;
+    g_autofree const Job **jobs = g_new(const Job *, set->live.length + set->ended.length);
+    EACH_MEMBER(job, set)
+        jobs[count++] = job;
+    edition->portraits = g_array_sized_new(false, false, sizeof(Portrait), count);
     g_array_set_clear_func(edition->portraits, (GDestroyNotify)portrait_clear);
-    EACH_MEMBER(job, set) {
-        if (job_is_visible(job, edition->viewer)) {
-            Portrait portrait = portrait_of(job);
+    for (guint i = 0; i < count; i++) {
+        if (i + 2 * AHEAD < count) {
+            __builtin_prefetch(&jobs[i + 2 * AHEAD]->subject.owner);
+            __builtin_prefetch(&jobs[i + 2 * AHEAD]->record);
+            __builtin_prefetch(&jobs[i + 2 * AHEAD]->indices);
+            shape_prefetch(jobs[i + AHEAD]->record, sizeof(char *));
+        }
+        if (job_is_visible(jobs[i], edition->viewer)) {
+            Portrait portrait = portrait_of(jobs[i]);
             g_array_append_val(edition->portraits, portrait);
         }
     }
