@@ -3,4 +3,4 @@
 
 #include "backends/slurm/request.h"
 
-void control_run(Request *request, const void *control);
+void control_run(Request *request, const void *body);

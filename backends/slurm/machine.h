@@ -6,4 +6,4 @@
 /* Loads both lists and sends MACHINE. */
 bool machine_send(GError **error);
 /* CONTROL, with a verb for blocks or nodes. */
-void machine_control(Request *request, const void *control);
+void machine_control(Request *request, const void *body);

@@ -3,4 +3,4 @@
 
 #include "backends/slurm/request.h"
 
-void query_run(Request *request, const void *query);
+void query_run(Request *request, const void *body);

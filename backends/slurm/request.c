@@ -103,11 +103,14 @@ int request_code_in(const char *text)
 static bool fail_as(int slurm, GError **error)
 {
     g_autofree char *library = release_name();
-    /* A controller hangs up on a client whose release is newer than its own, or too old. */
-    if (slurm == SLURM_PROTOCOL_VERSION_ERROR || slurm == SLURM_PROTOCOL_SOCKET_ZERO_BYTES_SENT)
+    /* A controller turns away a client whose release is newer than its own, or too old, in one of these ways.
+     */
+    bool unauthenticated = slurm == SLURM_PROTOCOL_AUTHENTICATION_ERROR;
+    if (unauthenticated || slurm == SLURM_PROTOCOL_VERSION_ERROR ||
+        slurm == SLURM_PROTOCOL_SOCKET_ZERO_BYTES_SENT)
         return fail(error, code_of(slurm),
-                    "%s; the controller may not match libslurm %s: if Slurm was upgraded, rebuild jobfs",
-                    slurm_strerror(slurm), library);
+                    "%s; %sthe controller may not match libslurm %s: if Slurm was upgraded, rebuild jobfs",
+                    slurm_strerror(slurm), unauthenticated ? "MUNGE may be down, or " : "", library);
     return fail(error, code_of(slurm), "%s", slurm_strerror(slurm));
 }
 

@@ -3,4 +3,4 @@
 
 #include "backends/slurm/request.h"
 
-void submit_run(Request *request, const void *spec);
+void submit_run(Request *request, const void *body);

@@ -30,7 +30,7 @@ teardown() {
 stored() {
   scontrol --details show job "$1" | sed -E "/^ *(Command|SubmitLine|LastSchedEval)=/d
     s/ ?(SubmitTime|AccrueTime|LastSchedEval|Scheduler|SLUID|Priority|AllocNode:Sid)=[^ ]*//g
-    s/(EligibleTime|StartTime)=$(date +%Y)[^ ]*//; s/Reason=(None|PartitionDown|Dependency|BeginTime)//
+    s/(EligibleTime|StartTime)=(Unknown|$(date +%Y)[^ ]*)//; s/Reason=(None|PartitionDown|Dependency|BeginTime)//
     s/\<0*($1|$(($1 + 1)))([-._ ]|\$)/ID\2/g"
   scontrol write batch_script "$1" -
   tail -c +5 "$CLUSTER"/state/hash.*/"job.$1/environment" | sort -z | tr '\0' '\n'
