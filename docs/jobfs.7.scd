@@ -41,6 +41,28 @@ answer, the last known one is given within two seconds. A file's mtime is when
 its value last changed. A short file reports a size of 4096, so *tar*(1) pads it
 with NULs; copy with *cp*(1).
 
+These are the keys of *status*; a backend may add its own:
+
+*jobfs*, *backend*, *version*, *scope*
+	The version of jobfs, the backend and its scheduler's version, and whose jobs
+	are followed.
+
+*reachable*, *trouble*, *age_seconds*
+	Whether the scheduler answers, why not, and how old the last listing is.
+
+*store*
+	*ok*, or why records cannot be written.
+
+*jobs*, *live*, *waiters*, *polls*, *events_due*
+	Counts: jobs, those that are live, open wait files, polls so far, and inotify
+	events that are yet to be raised.
+
+*commands*, *features*
+	What this backend can do.
+
+*pid*, *backend_pid*, *notifier_pid*
+	The processes.
+
 # SUBMITTING
 
 Write a script to *submit/*_NAME_ with any program. The last close submits it,

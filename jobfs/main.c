@@ -56,7 +56,8 @@ static void run(void)
     loop = g_main_loop_new(NULL, false);
     g_unix_signal_add(SIGTERM, on_signal, NULL);
     g_unix_signal_add(SIGINT, on_signal, NULL);
-    g_unix_signal_add(SIGHUP, on_signal, NULL);
+    if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* as nohup leaves it */
+        g_unix_signal_add(SIGHUP, on_signal, NULL);
     model_start(on_backend_ready, NULL);
     if (!failure)
         g_main_loop_run(loop);

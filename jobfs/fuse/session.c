@@ -105,6 +105,8 @@ static void outdate(const Place *place)
 
 void session_serve(void (*ready)(void), void (*ended)(void))
 {
+    if (!mount.session) /* a signal came first */
+        return;
     mount.ready = ready;
     mount.ended = ended;
     mount.watch = watch_input(fuse_session_fd(mount.session), on_readable, NULL);

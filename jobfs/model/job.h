@@ -49,6 +49,7 @@ struct Job {
     char *image;
     gint64 asked;         /* when the source of `latest` was asked */
     guint64 shown_change; /* change.c's */
+    guint8 inquiries;     /* how often a reader has had it asked for */
     bool busy;            /* a request about it is under way for gate.c or retry.c */
 };
 

@@ -17,9 +17,6 @@ extern const FileType topology_file; /* this host's, from hwloc */
 
 void value_open(Call *call);
 void render_events(GString *out, const Place *place, const User *viewer);
-/* Has a job's usage asked for if it is not known, and waits as wait files have to. Both are a Prepare. */
-void fresh_usage(Call *call, Done done, void *data);
-void fresh_for_waiting(Call *call, Done done, void *data);
 
 #define VALUE(function, changes) \
     .file = &value_file, .render = function, .aspect = ASPECT_##changes, .prepare = fresh_subject

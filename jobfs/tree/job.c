@@ -126,6 +126,8 @@ static const Directory wait_directory = WAIT_DIRECTORY(
     {"end", WAIT(END)}, {"ok", WAIT(OK)}, {"start", WAIT(START)}, {"events", WAIT(EVENTS)},
     {"stdout", OUTPUT(false), .exists = runs_a_script}, {"stderr", OUTPUT(true), .exists = runs_a_script});
 
+#define DETAILS(changes) TEXT(render_job), .aspect = ASPECT_##changes, .prepare = fresh_details
+
 static const Entry job_entry;
 static const Directory children_directory = {.member = &job_entry, .find = find_child, .list = list_children};
 
@@ -136,13 +138,13 @@ static const Entry entries[] = {
     {"exit", VALUE(render_job, EXIT), .exists = has_ended},
     {"name", VALUE(render_job, NAME)},
     {"user", VALUE(render_job, CREATED)},
-    {"partition", VALUE(render_job, PARTITION)},
+    {"partition", DETAILS(PARTITION)},
     {"nodes", VALUE(render_job, NODES), .lengthy = true},
     {"submitted", VALUE(render_job, SUBMITTED)},
     {"started", VALUE(render_job, STARTED)},
     {"ended", VALUE(render_job, ENDED)},
-    {"info", VALUE(render_job, INFO), .lengthy = true},
-    {"info.json", VALUE(render_job, INFO), .lengthy = true},
+    {"info", DETAILS(INFO), .lengthy = true},
+    {"info.json", DETAILS(INFO), .lengthy = true},
     {"usage", TEXT(render_usage), .aspect = ASPECT_USAGE, .prepare = fresh_usage},
     {"ranks", VALUE(render_ranks, RANKS), .exists = is_step, .lengthy = true},
     {"events", EVENTS},

@@ -1,8 +1,6 @@
 /* Parks reads until a waiter has something for them. */
 #include "jobfs/tree/stream.h"
 
-#include "jobfs/link/link.h"
-#include "jobfs/model/poll.h"
 #include "jobfs/tree/files.h"
 #include "jobfs/tree/walk.h"
 
@@ -97,22 +95,6 @@ void stream_close(Handle *handle, bool abandoned G_GNUC_UNUSED)
     if (stream->waiter)
         handle->user->waiters--;
     g_clear_pointer(&stream->waiter, waiter_free);
-}
-
-void fresh_for_waiting(Call *call, Done done, void *data)
-{
-    const Subject *subject = call->place->subject;
-    const Job *job = as_job(subject);
-    /* While something is live the answer is yet to come. Otherwise it is given at once, and had better be
-     * current: a user may just have run sbatch. */
-    if (subject->kind != KIND_BLOCK &&
-        (job ? !state_is_final(job->record->state) : subject->set->live.length))
-        done(data, NULL);
-    else if (subject->kind == KIND_USER && link_welcome()->polled &&
-             call->place->entry->detail != WAIT_EVENTS)
-        poll_next(done, data);
-    else
-        fresh_subject(call, done, data);
 }
 
 static void begin_waiting(Call *call)

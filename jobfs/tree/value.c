@@ -1,8 +1,6 @@
 /* Files whose content is fixed at the open: values, and what the store keeps of a submission. */
 #include "jobfs/base/text.h"
-#include "jobfs/link/link.h"
 #include "jobfs/model/history.h"
-#include "jobfs/model/poll.h"
 #include "jobfs/model/retry.h"
 #include "jobfs/tree/files.h"
 #include "jobfs/tree/walk.h"
@@ -25,18 +23,6 @@ const FileType value_file = {.open = value_open};
 void render_events(GString *out, const Place *place, const User *viewer)
 {
     history_write_all(out, place->subject, viewer);
-}
-
-void fresh_usage(Call *call, Done done, void *data)
-{
-    Job *job = as_job(call->place->subject);
-    const Record *record = job->record;
-    /* Accounting learns of an end after the controller, so it is asked once, when someone wants to know. */
-    if (state_is_final(record->state) && record->started && record->max_rss_bytes < 0 &&
-        link_supports("accounting") && job->asked < g_get_monotonic_time() - 2 * SECONDS)
-        poll_refresh(job, done, data);
-    else
-        fresh_subject(call, done, data);
 }
 
 static void on_recalled(void *data, const Spec *spec, const SubmissionRow *row, const GError *error)

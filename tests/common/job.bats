@@ -208,3 +208,10 @@ READERS=(gnu busybox uutils head bash dash python)
   exits_with 0 "$PID"
   holds heard "$(row "$ID" 'done' 0 last)"
 }
+
+@test "the partition that the scheduler chose is there at the first read" {
+  only_on slurm
+  remount_jobfs poll=60
+  submit placed true --hold
+  holds "$JOB/partition" main
+}

@@ -203,3 +203,11 @@ os.execvp("true", ["true"])' "$M/submit/exec"
   fails_with EINVAL cp empty "$M/submit/stage"
   was_rejected stage empty
 }
+
+@test "a job's script can be copied from the mount to submit it again" {
+  submit first 'echo again'
+  cp "$JOB/script" "$M/submit/copied"
+  cat "$JOB/script" >"$M/submit/catted"
+  prints "$M/named/copied" again
+  prints "$M/named/catted" again
+}
