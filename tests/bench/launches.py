@@ -1,5 +1,6 @@
 """Running short work: local jobs, steps on Slurm and PRRTE, and tasks in a pilot job."""
 
+import contextlib
 import os
 import random
 import time
@@ -62,7 +63,8 @@ def steps_beside(pilot: Path, *peer: Word) -> tuple[list[float], list[float]]:
     task, ours, theirs = script("task", TRUE), [], []
     for _ in range(effort(100, 5)):
         ours.append(timed(run_step, pilot, TRUE))
-        theirs.append(timed(launch, *peer, "-n", "1", task))
+        with contextlib.suppress(AssertionError):
+            theirs.append(timed(launch, *peer, "-n", "1", task))
     return ours, theirs
 
 
@@ -82,7 +84,8 @@ def prrte() -> Iterator[Row]:
     assert "DVM ready" in said, said
     pilot = start_pilot(Mount(f"backend=prrte,dvm={uri}"))
     prun: list[Word] = [prte.with_name("prun"), "--allow-run-as-root", "--dvm-uri", f"file:{uri}"]
-    ours, theirs = steps_beside(pilot, *prun, "--bind-to", "none")
+    # Now and then prun hangs. Such a launch is left out, and `timeout` adds a millisecond to the others.
+    ours, theirs = steps_beside(pilot, "timeout", "-s", "KILL", "5", *prun, "--bind-to", "none")
     yield Row("launch a step to its end, PRRTE", ours, "`prun`", theirs, times_better=2)
 
 

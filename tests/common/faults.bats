@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # Jobs with known results, while the parts of jobfs and the controller are killed at random.
 # SEED=N repeats an order of faults. With --long there are 1,000 jobs and at least 200 kills.
-# backends: slurm local
 
 load ../lib/jobfs
 
