@@ -40,6 +40,13 @@ kill_one() {
   echo "$victim" >>kills
 }
 
+# Fails, having shown whether the scheduler too takes the remaining jobs to be live.
+describe_live() {
+  head -n 10 "$GROUP/queue"
+  [[ $BACKEND != slurm ]] || squeue -O JobID,State,Reason,RestartCnt,StartTime
+  false
+}
+
 @test "random kills give no wrong result, no second run, no missing job and no hung waiter" {
   local jobs=$((LONG ? 1000 : 60)) seed=${SEED:-1}
   KILLS=$((LONG ? 200 : 12))
@@ -54,7 +61,7 @@ kill_one() {
     kill_one
   done
 
-  DEADLINE=150 show "$GROUP/wait/end" >final
+  DEADLINE=150 show "$GROUP/wait/end" >final || describe_live
   kill "${BACKGROUND[0]}"
   echo "# $(wc -l <kills) kills, $(wc -l <acknowledged) of $jobs acknowledged:" \
     "$(cut -f 2 final | sort | uniq -c | xargs)" >&3

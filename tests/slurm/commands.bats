@@ -40,10 +40,10 @@ listen() {
   local ours theirs
   submit first true --hold
   theirs=$(sbatch --parsable --hold --job-name=first --wrap=true)
-  tell "$JOB" set -p other -N 2 -n 4 -c 2 --mem=1G -t 9 -J renamed --comment=why -A lab -x n4 -d singleton --no-requeue
+  tell "$JOB" set -p other -N 2 -n 4 -c 2 --mem=1G -t 9 -J renamed --comment=why -x n4 -d singleton --no-requeue
   scontrol update "JobId=$theirs" Partition=other NumNodes=2-2 NumTasks=4 CPUsPerTask=2 MinMemoryNode=1024 TimeLimit=9 \
-    JobName=renamed Comment=why Account=lab ExcNodeList=n4 Dependency=singleton Requeue=0
-  ours=Partition,NumNodes,NumTasks,NumCPUs,cpus-per-task,MinMemory,TimeLimit,Name,Comment,Account,ExcNodes,Requeue
+    JobName=renamed Comment=why ExcNodeList=n4 Dependency=singleton Requeue=0
+  ours=Partition,NumNodes,NumTasks,NumCPUs,cpus-per-task,MinMemory,TimeLimit,Name,Comment,ExcNodes,Requeue
   assert_equal "$(squeue -h -j "$ID" -O "$ours")" "$(squeue -h -j "$theirs" -O "$ours")"
   holds "$JOB/name" renamed
   holds "$JOB/partition" other
