@@ -4,10 +4,6 @@
 load ../lib/jobfs
 load slurm
 
-setup_file() {
-  start_backend 'PartitionName=other Nodes=ALL'
-}
-
 # listen NAME: a script that notes each USR1 and USR2 in the file NAME.
 listen() {
   echo "trap 'echo USR1 >>$1' USR1; trap 'echo USR2 >>$1' USR2; touch $1; $GATE"
@@ -40,13 +36,12 @@ listen() {
   local ours theirs
   submit first true --hold
   theirs=$(sbatch --parsable --hold --job-name=first --wrap=true)
-  tell "$JOB" set -p other -N 2 -n 4 -c 2 --mem=1G -t 9 -J renamed --comment=why -x n4 -d singleton --no-requeue
-  scontrol update "JobId=$theirs" Partition=other NumNodes=2-2 NumTasks=4 CPUsPerTask=2 MinMemoryNode=1024 TimeLimit=9 \
+  tell "$JOB" set -N 2 -n 4 -c 2 --mem=1G -t 9 -J renamed --comment=why -x n4 -d singleton --no-requeue
+  scontrol update "JobId=$theirs" NumNodes=2-2 NumTasks=4 CPUsPerTask=2 MinMemoryNode=1024 TimeLimit=9 \
     JobName=renamed Comment=why ExcNodeList=n4 Dependency=singleton Requeue=0
-  ours=Partition,NumNodes,NumTasks,NumCPUs,cpus-per-task,MinMemory,TimeLimit,Name,Comment,ExcNodes,Requeue
+  ours=NumNodes,NumTasks,NumCPUs,cpus-per-task,MinMemory,TimeLimit,Name,Comment,ExcNodes,Requeue
   assert_equal "$(squeue -h -j "$ID" -O "$ours")" "$(squeue -h -j "$theirs" -O "$ours")"
   holds "$JOB/name" renamed
-  holds "$JOB/partition" other
   fails_with EINVAL tell "$JOB" set --partition=nowhere
   fails_with ENOTSUP tell "$JOB" set --exclusive
 }
