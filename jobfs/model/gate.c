@@ -119,14 +119,14 @@ void gate_notice(Job *job)
         return;
     if (!(job->marks & (ALL_MARKS | MARK_BOOT_FAILED)) || !record_has_real_id(record))
         return;
-    if (!state_is_waiting(record->state)) /* it has ended, or someone has released it by other means */
+    /* It has ended, or someone has released it by other means, or only its user's hold is left. */
+    if (!state_is_waiting(record->state) ||
+        (job->marks & (GATES | MARK_BOOT_FAILED | MARK_USER_HOLD)) == MARK_USER_HOLD)
         job_mark(job, 0, ALL_MARKS);
     else if (job->marks & MARK_BOOT_FAILED)
         send_verb(job, VERB_CANCEL);
     else if (job->marks & MARK_ENTERING)
         send_verb(job, VERB_SET);
-    else if (!(job->marks & GATES) && (job->marks & MARK_USER_HOLD))
-        job_mark(job, 0, ALL_MARKS);
     else if (!(job->marks & GATES))
         send_verb(job, VERB_RELEASE);
 }

@@ -31,7 +31,7 @@ typedef struct Submission {
     bool stored;
     size_t size;
     GError *error;
-    GSList *listeners;
+    GSList *listeners, *eager;
 } Submission;
 
 typedef struct {
@@ -83,6 +83,7 @@ static void on_shown(void *data, const GError *trouble)
         job_show_now(job);
     job->submission = NULL;
     g_queue_unlink(&user->unanswered, &submission->link);
+    listeners_fire(&submission->eager, submission->error);
     listeners_fire(&submission->listeners, submission->error);
     release_barriers(user);
     user->unanswered_bytes -= (gint64)submission->size;
@@ -101,6 +102,8 @@ static void conclude(Submission *submission)
 {
     g_clear_pointer(&submission->after, after_free);
     shape_unref(g_steal_pointer(&submission->spec));
+    if (!submission->error)
+        listeners_fire(&submission->eager, NULL);
     (submission->error ? store_flush : store_when_durable)(on_shown, submission);
 }
 
@@ -312,6 +315,11 @@ void submit_when_answered(Job *job, Done done, void *data)
         done_fail(done, data, EINVAL, "%s", job->record->reason ? job->record->reason : "it was rejected");
     else
         done(data, NULL);
+}
+
+void submit_when_judged(Job *job, Done done, void *data)
+{
+    listeners_add(&job->submission->eager, done, data);
 }
 
 void submit_when_all_answered(User *user, Done done, void *data)

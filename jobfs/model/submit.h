@@ -26,6 +26,8 @@ Job *submit(const Order *order);
 
 /* Calls `done` once the answer to this job's submission is shown, with an error if it was rejected. */
 void submit_when_answered(Job *job, Done done, void *data);
+/* The same for one that has just been made, but a success comes before the ID is stored and can be shown. */
+void submit_when_judged(Job *job, Done done, void *data);
 /* Calls `done` once all that the user has submitted so far is answered. */
 void submit_when_all_answered(User *user, Done done, void *data);
 

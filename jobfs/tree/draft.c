@@ -268,7 +268,7 @@ static void flush_draft(Call *call)
     if (is_meant(draft) && listens && closer.simple && call->pid == draft->opener &&
         closer_is_last(call->pid, draft->handle.place->name)) {
         hand_in(draft);
-        submit_when_answered(draft->job, call_resume, call_pause(call, ANSWER_PATIENCE, tell_verdict));
+        submit_when_judged(draft->job, call_resume, call_pause(call, ANSWER_PATIENCE, tell_verdict));
     } else {
         call_answer(call, 0);
     }
