@@ -51,7 +51,7 @@ static uint32_t submit_by_api(const Spec *spec, job_desc_msg_t *job, GError **er
     gint64 asked = g_get_monotonic_time();
     submit_response_msg_t *response = NULL;
     int code = release_error(slurm_submit_batch_job(job, &response));
-    if (!request_check(code || response ? code : SLURM_UNEXPECTED_MSG_ERROR, error))
+    if (!request_check(code || response ? code : SLURM_UNEXPECTED_MSG_ERROR, error) || !response)
         return 0;
     uint32_t number = release_submitted_id(response);
     if (pushed)

@@ -31,7 +31,7 @@ extern GHashTable *blocks; /* name -> Block */
 
 Block *block_find(const char *name);
 bool block_names_user(const Block *block, const User *user);
-Block *block_restore(const BlockRow *row);
+Block *block_restore(const BlockRow *stored);
 
 /* What users ask for. The scheduler decides whether they may; `done` runs when the change is stored. */
 void block_define(const char *name, const Identity *identity, Done done, void *data);

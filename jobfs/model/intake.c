@@ -199,8 +199,10 @@ static void take_absence(const Batch *batch, const Record *record)
 static void take(Batch *batch, const Record *record)
 {
     g_auto(JobId) id = {0};
-    if (!record->id)
+    if (!record->id) {
         take_absence(batch, record);
+        return;
+    }
     if (!job_id_parse(record->id, &id) ||
         (batch->worker && record->uid >= 0 && record->uid != batch->worker->uid))
         return;

@@ -132,7 +132,7 @@ void job_save(const Job *job)
 void job_forget(Job *job)
 {
     job_charge(job, 0);
-    names_drop_all(job);
+    names_move_all(job, NULL);
     set_leave_all(job);
     if (job->subject.set) {
         g_autoptr(GPtrArray) children = set_members(job->subject.set);

@@ -84,11 +84,11 @@ void name_point(Set *set, const char *text, Job *job)
     name_restore(set, row->name, job);
 }
 
-void names_drop_all(Job *job)
+void names_move_all(Job *job, Job *heir)
 {
     while (job->names) {
         const Name *name = job->names->data;
-        name_point(name->set, name->text, NULL);
+        name_point(name->set, name->text, heir);
     }
 }
 

@@ -25,5 +25,6 @@ void name_point(Set *set, const char *text, Job *job);
 /* The same without a word to the store, for one that comes from there. */
 void name_restore(Set *set, const char *text, Job *job);
 
-void names_drop_all(Job *job);
+/* Points all of a job's names at another, or at none. */
+void names_move_all(Job *job, Job *heir);
 void names_drop_set(Set *set);

@@ -148,23 +148,23 @@ Job *parts_find(Job *whole, int index)
 GPtrArray *parts_cover(Job *whole, const Indices *indices, State state)
 {
     GPtrArray *cover = g_ptr_array_new();
-    g_autoptr(Indices) rest = hwloc_bitmap_alloc();
+    g_autoptr(Indices) left = hwloc_bitmap_alloc();
     g_autoptr(Indices) common = hwloc_bitmap_alloc();
     hwloc_bitmap_and(common, indices, whole->parts->single_indices);
-    hwloc_bitmap_andnot(rest, indices, common);
+    hwloc_bitmap_andnot(left, indices, common);
     EACH_INDEX(index, common)
         g_ptr_array_add(cover, parts_find(whole, index));
     for (guint i = 0, known = whole->parts->bundles->len; i < known; i++) {
         Job *bundle = whole->parts->bundles->pdata[i];
-        hwloc_bitmap_and(common, rest, bundle->indices);
-        hwloc_bitmap_andnot(rest, rest, common);
+        hwloc_bitmap_and(common, bundle->indices, left);
+        hwloc_bitmap_andnot(left, left, common);
         if (hwloc_bitmap_isequal(common, bundle->indices))
             g_ptr_array_add(cover, bundle);
         else if (!hwloc_bitmap_iszero(common) && bundle->latest->state != state)
             g_ptr_array_add(cover, split(bundle, new_part(whole, common, 0)));
     }
-    if (!hwloc_bitmap_iszero(rest) && state != STATE_LOST)
-        g_ptr_array_add(cover, new_part(whole, rest, 0));
+    if (!hwloc_bitmap_iszero(left) && state != STATE_LOST)
+        g_ptr_array_add(cover, new_part(whole, left, 0));
     return cover;
 }
 

@@ -393,9 +393,8 @@ void poll_look_for(const char *base, Done done, void *data)
     Question *question = find_question(base);
     /* An ID above all known ones may be given out at any moment, so "no such job" does not last for it. */
     gint64 lasts = g_ascii_strtoll(base, NULL, 10) > ledger->last_id ? 0 : config.poll;
-    if (!link_welcome()->polled && poll_is_fresh())
-        done(data, NULL);
-    else if (question && question->ended && since(question->ended) < lasts)
+    if ((!link_welcome()->polled && poll_is_fresh()) ||
+        (question && question->ended && since(question->ended) < lasts))
         done(data, NULL);
     else if (poller.asking >= MAX_QUESTIONS)
         done_fail(done, data, EBUSY, "too many jobs are being looked for at once");

@@ -92,10 +92,7 @@ static void resubmit(const Attempt *attempt, const Spec *spec, const SubmissionR
     Job *fresh =
         submit(&(Order){first ? first->set : home, spec->name ? spec->name : label, attempt->identity,
                         row->script, spec, command->len ? command->str : NULL, origin, NULL});
-    while (job->names) {
-        const Name *name = job->names->data;
-        name_point(name->set, name->text, fresh);
-    }
+    names_move_all(job, fresh);
     job_mark(job, MARK_RETRIED, 0);
     submit_when_answered(fresh, attempt->done, attempt->data);
 }

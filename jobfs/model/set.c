@@ -8,6 +8,10 @@
 #include "jobfs/model/names.h"
 #include "jobfs/model/wait.h"
 
+#define SLAB 1024
+
+static Member *spare;
+
 Set *set_new(Subject *holder)
 {
     Set *set = g_new0(Set, 1);
@@ -135,9 +139,24 @@ static void announce(Set *set, Job *job, const Record *before, const Record *aft
         blocks_review();
 }
 
+/* Members lie side by side, so that walking a long set does not wait for memory at each step. */
+static Member *take_spare(void)
+{
+    static GSList *slabs;
+    if (!spare) {
+        spare = g_new(Member, SLAB);
+        slabs = g_slist_prepend(slabs, spare);
+        for (int i = 0; i < SLAB; i++)
+            spare[i].next = i + 1 < SLAB ? &spare[i + 1] : NULL;
+    }
+    Member *member = spare;
+    spare = member->next;
+    return member;
+}
+
 void set_join_quietly(Set *set, Job *job)
 {
-    Member *member = g_new(Member, 1);
+    Member *member = take_spare();
     *member = (Member){.link.data = job, .set = set, .reasons = 1, .next = job->memberships};
     job->memberships = member;
     g_queue_push_tail_link(queue_of(set, job->record), &member->link);
@@ -158,14 +177,17 @@ void set_join(Set *set, Job *job)
 
 static void leave(Member **at, Job *job)
 {
-    g_autofree Member *member = *at;
+    Member *member = *at;
+    Set *set = member->set;
+    g_queue_unlink(queue_of(set, job->record), &member->link);
     *at = member->next;
-    g_queue_unlink(queue_of(member->set, job->record), &member->link);
-    count(member->set, job, -1);
-    announce(member->set, job, job->record, NULL);
-    if (member->set->holder->kind == KIND_GROUP)
+    member->next = spare;
+    spare = member;
+    count(set, job, -1);
+    announce(set, job, job->record, NULL);
+    if (set->holder->kind == KIND_GROUP)
         group_notice_leave(job);
-    wait_settle(member->set->holder);
+    wait_settle(set->holder);
 }
 
 void set_leave(Set *set, Job *job)
@@ -185,8 +207,11 @@ void set_empty(Set *set)
 {
     names_drop_set(set);
     g_autoptr(GPtrArray) members = set_members(set);
-    EACH(Job, job, members)
-        leave(find(set, job), job);
+    EACH(Job, job, members) {
+        Member **at = find(set, job);
+        if (*at)
+            leave(at, job);
+    }
 }
 
 const Record *set_swap_record(Job *job, const Record *record)

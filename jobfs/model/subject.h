@@ -70,7 +70,7 @@ struct Subject {
 /* Allocates `size` zeroed bytes that start with a Subject. A `key` of 0 takes the next free one. */
 void *subject_new(size_t size, Kind kind, gint64 key, User *owner, void (*clear)(Subject *subject));
 void *subject_ref(void *subject);
-void subject_unref(void *subject);
+void subject_unref(void *data);
 /* Marks it as gone, fails its waiters, empties its set and drops the model's own reference. */
 void subject_remove(Subject *subject);
 

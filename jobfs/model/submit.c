@@ -15,6 +15,7 @@
 #include "jobfs/model/poll.h"
 #include "jobfs/store/store.h"
 
+#define BURST 2          /* more unanswered submissions than this have a writer that waits for none */
 #define MAX_JOBS 1000000 /* for each user, as are the next two */
 #define MAX_UNANSWERED 1000
 #define MAX_UNANSWERED_BYTES (64 << 20)
@@ -83,6 +84,8 @@ static void on_shown(void *data, const GError *trouble)
         job_show_now(job);
     job->submission = NULL;
     g_queue_unlink(&user->unanswered, &submission->link);
+    if (user->unanswered.length > 8 * BURST)
+        store_expect_more();
     listeners_fire(&submission->eager, submission->error);
     listeners_fire(&submission->listeners, submission->error);
     release_barriers(user);
@@ -280,6 +283,8 @@ Job *submit(const Order *order)
     submission->spec->tag = new_tag(job->subject.key);
     shape_set_text(&submission->spec->name, order->name);
     g_queue_push_tail_link(&user->unanswered, &submission->link);
+    if (user->unanswered.length > BURST)
+        store_expect_more();
 
     Record *record = record_new();
     record->tag = g_strdup(submission->spec->tag);

@@ -7,6 +7,7 @@
 #include "jobfs/store/lock.h"
 
 #define RETRY_AFTER (250 * MILLISECONDS)
+#define LINGER (2 * MILLISECONDS)
 #define SYNC_AFTER (1 * SECONDS)
 
 typedef enum { TASK_NONE, TASK_PUT, TASK_DELETE, TASK_FETCH, TASK_STOP } TaskKind;
@@ -37,6 +38,7 @@ static struct {
     GThread *thread;
     GError *trouble;
     bool closed;
+    gint64 burst_until;
     Alarm hand_over;
 } store = {.hand_over = {hand_over}};
 
@@ -50,7 +52,7 @@ static void queue(Task task)
 {
     if (!store.gathered) {
         store.gathered = g_ptr_array_new();
-        alarm_set(&store.hand_over, 0);
+        alarm_set(&store.hand_over, g_get_monotonic_time() < store.burst_until ? LINGER : 0);
     }
     g_ptr_array_add(store.gathered, g_memdup2(&task, sizeof task));
 }
@@ -197,6 +199,11 @@ void store_submission(const SubmissionRow *row, Done done, void *data)
 void store_fetch(gint64 key, Fetched fetched, void *data)
 {
     queue((Task){.kind = TASK_FETCH, .key = key, .fetched = fetched, .data = data});
+}
+
+void store_expect_more(void)
+{
+    store.burst_until = g_get_monotonic_time() + 2 * LINGER;
 }
 
 const GError *store_trouble(void)

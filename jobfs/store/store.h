@@ -25,5 +25,9 @@ void store_submission(const SubmissionRow *row, Done done, void *data);
 typedef void (*Fetched)(void *data, const SubmissionRow *row, const GError *error);
 void store_fetch(gint64 key, Fetched fetched, void *data);
 
+/* Says that writes are coming in a burst. For a moment they are then gathered longer, and commits are fewer.
+ */
+void store_expect_more(void);
+
 /* Why writes are failing, or NULL. */
 const GError *store_trouble(void);

@@ -257,14 +257,24 @@ static bool is_meant(const Draft *draft)
 
 static void flush_draft(Call *call)
 {
+    /* A program that closes a file twice is a shell that has redirected a builtin. It takes no notice of
+     * errors, and needs no looking at when it moves its next descriptor into place. */
+    static Closer shell;
+    static pid_t shell_pid;
     Draft *draft = (Draft *)call->handle;
-    Closer closer = draft->script ? closer_examine(call->pid) : (Closer){0};
+    bool first = !*draft->first_closer, moving = first && call->pid == shell_pid &&
+                                                 call->pid == draft->opener && draft->script &&
+                                                 !draft->script->len;
+    Closer closer = moving ? shell : draft->script ? closer_examine(call->pid) : (Closer){0};
     if (closer.killed)
         spoil(draft, ECANCELED, "the writer was killed by a signal, so the script may be incomplete");
-    /* A program that closes twice is a shell that has redirected a builtin, and takes no notice of errors. */
-    bool listens = !g_str_equal(closer.program, draft->first_closer);
-    if (!*draft->first_closer)
+    bool listens = !moving && !g_str_equal(closer.program, draft->first_closer);
+    if (first)
         g_strlcpy(draft->first_closer, closer.program, sizeof draft->first_closer);
+    if (!listens && closer.simple && call->pid == draft->opener) {
+        shell = closer;
+        shell_pid = call->pid;
+    }
     if (is_meant(draft) && listens && closer.simple && call->pid == draft->opener &&
         closer_is_last(call->pid, draft->handle.place->name)) {
         hand_in(draft);

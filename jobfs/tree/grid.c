@@ -10,25 +10,34 @@
 /* One long cell must not widen every row. It overflows its own instead. */
 #define MAX_WIDTH 40
 
+typedef guint32 Length;
+
 struct Grid {
-    GString *cells; /* each is followed by a NUL */
-    size_t start;   /* of the next */
+    GString *cells; /* each has its Length in front */
+    size_t start;   /* of the text of the next */
     size_t rows, widths[MAX_COLUMNS];
     unsigned columns, column;
 };
+
+static void begin_cell(Grid *grid)
+{
+    text_extend(grid->cells, sizeof(Length));
+    grid->start = grid->cells->len;
+}
 
 static void end_cell(Grid *grid)
 {
     GString *cells = grid->cells;
     if (cells->len == grid->start)
         g_string_append_c(cells, '-');
-    size_t width = cells->len - grid->start;
-    grid->widths[grid->column] = MAX(grid->widths[grid->column], MIN(width, MAX_WIDTH));
-    grid->start = g_string_append_c(cells, '\0')->len;
+    Length length = cells->len - grid->start;
+    memcpy(cells->str + grid->start - sizeof length, &length, sizeof length);
+    grid->widths[grid->column] = MAX(grid->widths[grid->column], MIN(length, MAX_WIDTH));
     if (++grid->column == grid->columns) {
         grid->column = 0;
         grid->rows++;
     }
+    begin_cell(grid);
 }
 
 Grid *grid_new(const char *header)
@@ -37,6 +46,7 @@ Grid *grid_new(const char *header)
     Grid *grid = g_new0(Grid, 1);
     grid->cells = g_string_new(NULL);
     grid->columns = g_strv_length(names);
+    begin_cell(grid);
     for (char **name = names; *name; name++)
         grid_text(grid, *name);
     return grid;
@@ -44,10 +54,16 @@ Grid *grid_new(const char *header)
 
 void grid_text(Grid *grid, const char *text)
 {
-    text_escaped(grid->cells, text);
-    for (char *at = grid->cells->str + grid->start; text && grid->column + 1 < grid->columns && *at; at++)
-        if (*at == ' ')
-            *at = '_';
+    /* Nearly every cell is a short, plain word. */
+    char *at = text_extend(grid->cells, MAX_WIDTH), *end = at + MAX_WIDTH;
+    for (text = text ? text : ""; at<end && * text> ' ' && *text < 0x7f && *text != '\\';)
+        *at++ = *text++;
+    grid->cells->len -= end - at;
+    if (*text) {
+        text_escaped(grid->cells, text);
+        if (grid->column + 1 < grid->columns)
+            g_strdelimit(grid->cells->str + grid->start, " ", '_');
+    }
     end_cell(grid);
 }
 
@@ -70,10 +86,15 @@ void grid_finish(Grid *grid, GString *out)
     const char *cell = grid->cells->str;
     for (size_t row = 0; row < grid->rows; row++) {
         for (unsigned column = 0; column < grid->columns; column++) {
+            Length length;
+            memcpy(&length, cell, sizeof length);
+            cell += sizeof length;
             bool last = column + 1 == grid->columns;
-            size_t length = strlen(cell), room = (last ? length : MAX(length, grid->widths[column])) + 1;
-            memset(mempcpy(text_extend(out, room), cell, length), last ? '\n' : ' ', room - length);
-            cell += length + 1;
+            char *at = text_extend(out, (last ? length : MAX(length, grid->widths[column])) + 1);
+            for (at = mempcpy(at, cell, length); at < out->str + out->len - 1;)
+                *at++ = ' ';
+            *at = last ? '\n' : ' ';
+            cell += length;
         }
     }
     g_string_free(grid->cells, true);

@@ -27,8 +27,9 @@ static void drop_unused(void);
 static GQueue editions;
 static Alarm tidy = {.ring = drop_unused};
 
-/* Most of the time goes in waiting for memory, unless it is asked for some jobs ahead. */
-static void fetch_ahead(const Portrait *portrait, const Portrait *end)
+/* Most of the time goes in waiting for memory, unless it is asked for some jobs ahead. gcc drops a
+ * call that does nothing else. */
+static inline __attribute__((always_inline)) void fetch_ahead(const Portrait *portrait, const Portrait *end)
 {
     if (end - portrait <= 2 * AHEAD)
         return;

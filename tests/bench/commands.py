@@ -40,8 +40,10 @@ def submit() -> Iterator[Row]:
         for name, way in ways.items():
             took[name].append(timed(way))
     assert len(run("squeue", "-h").splitlines()) == count * sum(map(len, took.values()))
+    copies = [timed(shell, loop % 'cp job "$$-$n"') for _ in range(effort(3, 1))]
     work = f"submit {count:,} jobs with `%s`"
     yield Row(work % "cp", took["cp"], "`sbatch`", took["sbatch"], times_better=2)
+    yield Row(work % "cp", took["cp"], "`cp` to a plain directory", copies)
     yield Row(work % "printf", took["printf"], "`sbatch`", took["sbatch"], times_better=4)
     if session:
         yield Row(work % "printf", took["printf"], "`drmaa_run_job`", took["drmaa"])
