@@ -63,6 +63,7 @@ model_parts = declare_dependency(
       'jobfs/model/parts.c',
       'jobfs/model/poll.c',
       'jobfs/model/retry.c',
+      'jobfs/model/roll.c',
       'jobfs/model/set.c',
       'jobfs/model/steps.c',
       'jobfs/model/subject.c',

@@ -151,10 +151,11 @@ static size_t add_name(fuse_req_t request, const Handle *handle, char *buffer, s
     if (!plus)
         return fuse_add_direntry(request, buffer, room, name, &entry.attr, next);
     size_t size = fuse_add_direntry_plus(request, NULL, 0, name, &entry, next);
-    Place *place =
-        size <= room && !dots && !(row->file && row->file->fleeting) && place_is_current(handle->place)
-            ? place_find(handle->place, name, handle->user)
-            : NULL;
+    /* A walk through all jobs would otherwise make an inode for each file of each. */
+    bool worthwhile = row == handle->place->entry->directory->member && !(row->file && row->file->fleeting);
+    Place *place = size <= room && worthwhile && !dots && place_is_current(handle->place)
+                       ? place_find(handle->place, name, handle->user)
+                       : NULL;
     if (place) {
         entry = entry_of(place);
         node_remember(place);

@@ -7,6 +7,7 @@
 #include "jobfs/base/config.h"
 #include "jobfs/link/link.h"
 #include "jobfs/model/block.h"
+#include "jobfs/model/roll.h"
 #include "jobfs/store/store.h"
 
 #define IDLE_INTERVAL (15 * SECONDS)
@@ -161,49 +162,18 @@ static void ignore_answer(void *data G_GNUC_UNUSED, const Result *result G_GNUC_
 {
 }
 
-typedef struct {
-    GStrvBuilder *ids, *tags;
-} Roll;
-
-static void send_roll(void *worker, void *data, void *unused G_GNUC_UNUSED)
+static void send_roll(const Identity *worker, Query *query)
 {
-    g_autofree Roll *roll = data;
-    g_autoptr(Query) query = query_new();
     query->listing = !worker;
-    query->ids = g_strv_builder_end(roll->ids);
-    query->tags = g_strv_builder_end(roll->tags);
-    g_strv_builder_unref(roll->ids);
-    g_strv_builder_unref(roll->tags);
     link_request(worker, MESSAGE_QUERY, query, worker ? ignore_answer : on_listing, NULL);
 }
 
-static Roll *roll_for(GHashTable *rolls, const Identity *worker)
-{
-    Roll *roll = g_hash_table_lookup(rolls, worker);
-    if (!roll) {
-        roll = g_memdup2(&(Roll){g_strv_builder_new(), g_strv_builder_new()}, sizeof(Roll));
-        g_hash_table_insert(rolls, (void *)worker, roll);
-    }
-    return roll;
-}
-
-/* Names all that is live, for the backend to account for. */
 static void ask_listing(void)
 {
-    g_autoptr(GHashTable) rolls = g_hash_table_new(NULL, NULL);
-    Roll *common = roll_for(rolls, NULL);
-    EACH_VALUE(Job, job, live_jobs) {
-        Roll *roll = job->marks & MARK_LAUNCHED ? roll_for(rolls, job->subject.owner->identity) : common;
-        g_autofree char *bundle = job->indices ? job_latest_id(job) : NULL;
-        if (record_has_real_id(job->latest))
-            g_strv_builder_add(roll->ids, bundle ? bundle : job->latest->id);
-        else if (!job->submission && job->latest->tag)
-            g_strv_builder_add(roll->tags, job->latest->tag);
-    }
     poller.urgent = false;
     poller.count++;
     begin(&poller.jobs);
-    g_hash_table_foreach(rolls, send_roll, NULL);
+    roll_call(send_roll);
 
     /* Nodes and reservations are followed only once someone cares, and slowly unless they still do. */
     bool keen = blocks_are_active() || since(poller.machine.used) < IDLE_INTERVAL;

@@ -8,6 +8,7 @@
 
 #define RETRY_AFTER (250 * MILLISECONDS)
 #define LINGER (2 * MILLISECONDS)
+#define MOST_TASKS 2000 /* that are merged into one commit, whose effects the loop shows in one turn */
 #define SYNC_AFTER (1 * SECONDS)
 
 typedef enum { TASK_NONE, TASK_PUT, TASK_DELETE, TASK_FETCH, TASK_STOP } TaskKind;
@@ -121,10 +122,12 @@ static void *work(void *data G_GNUC_UNUSED)
     tasks = g_ptr_array_new();
     gint64 sync_at = 0;
     for (bool stop = false, deleted = false; !stop;) {
-        gint64 patience = tasks->len ? RETRY_AFTER : MAX(sync_at - g_get_monotonic_time(), 0);
-        GPtrArray *batch = tasks->len || sync_at ? g_async_queue_timeout_pop(store.batches, patience)
-                                                 : g_async_queue_pop(store.batches);
-        for (; batch; batch = g_async_queue_try_pop(store.batches)) {
+        bool stuck = tasks->len > 0;
+        gint64 patience = stuck ? RETRY_AFTER : MAX(sync_at - g_get_monotonic_time(), 0);
+        GPtrArray *batch = stuck || sync_at ? g_async_queue_timeout_pop(store.batches, patience)
+                                            : g_async_queue_pop(store.batches);
+        for (; batch;
+             batch = tasks->len < MOST_TASKS || stuck ? g_async_queue_try_pop(store.batches) : NULL) {
             EACH(Task, task, batch) {
                 stop |= task->kind == TASK_STOP;
                 deleted |= task->kind == TASK_DELETE && task->table == TABLE_JOBS;

@@ -26,6 +26,7 @@ def crowd() -> Iterator[Row]:
     job = mount.submit("first", HELD)
     empty = mount.memory()
     mount.fill(count - 1)
+    (mount / "me/ctl").write_text("refresh\n")
     with repeating('echo refresh >"$1"', mount / "me/ctl"):
         reads = samples_from(*reads_command(job / "state", effort(15, 2), 500))
     each = (mount.memory() - empty) / count
@@ -42,6 +43,7 @@ def crowd() -> Iterator[Row]:
 
     for user in accounts:
         wait_as(user, Mount("backend=slurm", user), 3)
+    time.sleep(effort(18, 0))  # mounting read `status`, and a mount lists all jobs for 15 s after a read
     share = 100 * controller_load(effort(15, 4))[1] * 300 / len(accounts)
     work = f"300 private mounts beside {count:,} jobs: controller's time, scaled from {len(accounts)}"
     yield Row(work, [share], unit="%", at_most=5)
