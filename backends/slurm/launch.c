@@ -294,9 +294,15 @@ static Launch *launch_for(const Spec *spec, const Record *plan, GStrv command)
     return launch;
 }
 
-/* Returns Slurm's number for the job, if it is running. */
+/* Returns Slurm's number for the job. The daemon has seen it running, and srun finds out if it no longer is.
+ */
 static uint32_t find_parent(const Spec *spec, Record *plan, GError **error)
 {
+    guint64 plain = 0;
+    if (g_ascii_string_to_unsigned(spec->parent, 10, 1, G_MAXUINT32, &plain, NULL)) {
+        plan->id = g_strdup(spec->parent);
+        return plain;
+    }
     g_autoptr(Load) load = load_of((char *[]){spec->parent, NULL}, error);
     uint32_t number = load ? load_number(load, spec->parent) : 0;
     const Record *job = load ? g_hash_table_lookup(load->jobs, GUINT_TO_POINTER(number)) : NULL;

@@ -17,7 +17,7 @@
  * before the script starts, so that nothing is left behind however it ends. */
 static const char rank_script[] =
     "f=${TMPDIR:-/tmp}/jobfs.$SLURM_JOB_ID.$SLURM_STEP_ID.$SLURM_PROCID.$$; set -C; "
-    "{ m=$(umask); umask 077; cat >\"$f\" && exec 9<\"$f\" && rm \"$f\"; } || exit 125; umask \"$m\"; "
+    "(umask 077; LC_ALL=C exec cat >\"$f\") && exec 9<\"$f\" && LC_ALL=C rm \"$f\" || exit 125; "
     "export JOBFS_RANK=$SLURM_PROCID JOBFS_SIZE=$SLURM_STEP_NUM_TASKS; exec <\"$1\"; shift; exec \"$@\"";
 
 static void add(GPtrArray *words, const char *word)

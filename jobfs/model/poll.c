@@ -8,6 +8,7 @@
 #include "jobfs/link/link.h"
 #include "jobfs/model/block.h"
 #include "jobfs/model/roll.h"
+#include "jobfs/model/wait.h"
 #include "jobfs/store/store.h"
 
 #define IDLE_INTERVAL (15 * SECONDS)
@@ -16,6 +17,7 @@
 #define SLOW_ANSWER (1500 * MILLISECONDS)
 #define HUNG_BACKEND (300 * SECONDS)
 #define FEW_JOBS 4
+#define CALM_ROUNDS 5
 #define COSTLY_LISTING (3 * MILLISECONDS)
 #define UNREAD_DUTY 15000 /* as DUTY, for listings that nobody reads; a login node may have 300 mounts */
 #define MAX_QUESTIONS 256
@@ -41,10 +43,10 @@ static void drop_old_questions(void);
 
 static struct {
     Round jobs, machine;
-    gint64 last_end, count;
+    gint64 attached, last_end, count;
     gint64 took[2]; /* the last two good listings; one slow one alone does not stretch the interval */
     double jitter;
-    unsigned failures;
+    unsigned failures, calm_rounds;
     bool urgent, glancing;
     char *trouble;
     GHashTable *questions; /* base -> Question */
@@ -202,15 +204,20 @@ static bool ask_glance(void)
     g_autoptr(Query) query = query_new();
     query->ids = g_new0(char *, count + 1);
     char **id = query->ids;
+    bool calm = !wait_follows_progress();
     EACH_VALUE(Job, job, live_jobs) {
         if (!record_has_real_id(job->latest))
             return false;
         *id++ = job_latest_id(job);
         query->steps |= job->subject.set != NULL;
+        calm = calm && (job->latest->pushed || job->latest->state == STATE_HELD);
     }
+    poller.last_end = g_get_monotonic_time();
+    /* Only ends are waited for, and these jobs' will be pushed or are far off. */
+    if (calm && ++poller.calm_rounds % CALM_ROUNDS)
+        return true;
     poller.glancing = true;
     poller.count++;
-    poller.last_end = g_get_monotonic_time();
     link_request(NULL, MESSAGE_QUERY, query, on_glance, NULL);
     return true;
 }
@@ -226,6 +233,7 @@ static void ring(void)
 
 void poll_attached(void)
 {
+    poller.attached = g_get_monotonic_time();
     poller.urgent = true;
     poll_review();
 }
@@ -240,7 +248,7 @@ const char *poll_trouble(void)
 bool poll_is_fresh(void)
 {
     if (!link_welcome()->polled)
-        return poller.jobs.good && !poller.urgent && !poller.jobs.began;
+        return poller.jobs.good >= poller.attached;
     return is_fresh(&poller.jobs);
 }
 
@@ -264,7 +272,7 @@ void poll_when_fresh(Done done, void *data)
         poll_review();
     if (poll_is_fresh() || poll_trouble())
         done(data, NULL);
-    else if (poller.jobs.began)
+    else if (poller.jobs.began >= poller.attached)
         listeners_add(&poller.jobs.current, done, data);
     else
         poll_now(done, data);

@@ -14,7 +14,7 @@ typedef struct Waiters {
     GQueue of_kind[WAIT_KINDS];
 } Waiters;
 
-static unsigned open_count;
+static unsigned open_count, open_of_kind[WAIT_KINDS];
 
 static GList *waiters_of(const Subject *subject, WaitKind kind)
 {
@@ -148,6 +148,7 @@ Waiter *waiter_new(Subject *subject, WaitKind kind, const User *viewer, void (*w
     subject->waiters = subject->waiters ? subject->waiters : g_new0(Waiters, 1);
     g_queue_push_tail_link(&subject->waiters->of_kind[kind], &waiter->link);
     open_count++;
+    open_of_kind[kind]++;
 
     /* A user's waits are about what is live now or comes later. */
     bool looks_back = subject->kind != KIND_USER;
@@ -172,6 +173,7 @@ void waiter_free(Waiter *waiter)
     g_clear_pointer(&waiter->given, g_hash_table_unref);
     g_string_free(waiter->out, true);
     subject_unref(waiter->subject);
+    open_of_kind[waiter->kind]--;
     g_free(waiter);
     open_count--;
 }
@@ -179,6 +181,11 @@ void waiter_free(Waiter *waiter)
 unsigned waiter_count(void)
 {
     return open_count;
+}
+
+bool wait_follows_progress(void)
+{
+    return open_count > open_of_kind[WAIT_END] + open_of_kind[WAIT_OK];
 }
 
 static void give_events(const Subject *audience, const Subject *subject, size_t from)

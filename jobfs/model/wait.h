@@ -35,6 +35,8 @@ Waiter *waiter_new(Subject *subject, WaitKind kind, const User *viewer, void (*w
 void waiter_finish(Waiter *waiter, int error);
 void waiter_free(Waiter *waiter);
 unsigned waiter_count(void);
+/* Whether any waiter waits for more than an end. */
+bool wait_follows_progress(void);
 
 /* For the model: a change of the job has been shown, it has joined a set, or a subject may have come to rest.
  */
