@@ -16,7 +16,7 @@ typedef enum {
     FIELD_FLAG,   /* bool */
     FIELD_TEXT,   /* char *: any bytes but NUL. An empty one arrives as NULL */
     FIELD_TEXTS,  /* GStrv. NULL arrives as an empty one */
-    FIELD_BYTES,  /* GBytes *. NULL arrives as an empty one */
+    FIELD_BYTES,  /* GBytes *. NULL arrives as an empty one. From texts_join(), it packs as those TEXTS */
     FIELD_LIST,   /* GPtrArray * from shape_list(), of `item`s. An empty one arrives as NULL */
 } FieldKind;
 

@@ -79,6 +79,11 @@ void text_escaped(GString *out, const char *text)
     escape(out, text, false);
 }
 
+void text_listed(GString *out, const char *text)
+{
+    append(out, text, strlen(text) + 1);
+}
+
 void text_json(GString *out, const char *text)
 {
     escape(g_string_append_c(out, '"'), text, true);

@@ -9,6 +9,8 @@ void text_time(GString *out, gint64 when);
 /* Users' text for a line format: backslashes, control characters and bytes that are not UTF-8 are escaped.
  * NULL gives nothing. */
 void text_escaped(GString *out, const char *text);
+/* The text with its NUL, as one of several that lie end to end. */
+void text_listed(GString *out, const char *text);
 /* A JSON string. Bytes that are not UTF-8 become U+FFFD. */
 void text_json(GString *out, const char *text);
 

@@ -142,8 +142,7 @@ static bool parse(Command *command, Target target, GError **error)
             command->row = row;
     }
     if (!command->row)
-        return fail(error, EINVAL, "%.*s is not a command here; use one of %s", (int)length, line,
-                    known->str);
+        return fail(error, EINVAL, "there is no such command here; use one of %s", known->str);
     if (command->row->read)
         return read_words(command, rest, target, error);
     command->text = g_strdup(rest); /* prose, in which an apostrophe is no quote */

@@ -164,9 +164,8 @@ static void ignore_answer(void *data G_GNUC_UNUSED, const Result *result G_GNUC_
 {
 }
 
-static void send_roll(const Identity *worker, Query *query)
+static void send_roll(const Identity *worker, const void *query)
 {
-    query->listing = !worker;
     link_request(worker, MESSAGE_QUERY, query, worker ? ignore_answer : on_listing, NULL);
 }
 

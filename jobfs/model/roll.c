@@ -2,12 +2,26 @@
 #include "jobfs/model/roll.h"
 
 #include "jobfs/base/alarm.h"
+#include "jobfs/base/text.h"
 
-#define SLICE 1000
+#define SLICE 500
 
 typedef struct {
-    GStrvBuilder *ids, *tags;
+    GString *ids, *tags; /* each text with its NUL */
 } Roll;
+
+/* The start of a Query, which it packs as, but without an allocation for each of its texts. */
+typedef struct {
+    bool listing;
+    GBytes *ids, *tags;
+} RollQuery;
+
+// clang-format off
+SHAPE(RollQuery, roll_query,
+    FIELD(RollQuery, listing, FLAG),
+    FIELD(RollQuery, ids, BYTES),
+    FIELD(RollQuery, tags, BYTES));
+// clang-format on
 
 static void take_slice(void);
 
@@ -15,7 +29,7 @@ static struct {
     Job **jobs; /* those that were live at the start. They may have been freed since */
     guint left;
     GHashTable *rolls; /* Identity, or NULL -> Roll */
-    void (*send)(const Identity *worker, Query *query);
+    void (*send)(const Identity *worker, const void *query);
     Alarm again;
 } calling = {.again = {take_slice}};
 
@@ -23,7 +37,7 @@ static Roll *roll_for(const Identity *worker)
 {
     Roll *roll = g_hash_table_lookup(calling.rolls, worker);
     if (!roll) {
-        roll = g_memdup2(&(Roll){g_strv_builder_new(), g_strv_builder_new()}, sizeof(Roll));
+        roll = g_memdup2(&(Roll){g_string_new(NULL), g_string_new(NULL)}, sizeof(Roll));
         g_hash_table_insert(calling.rolls, worker ? shape_ref(worker) : NULL, roll);
     }
     return roll;
@@ -34,20 +48,18 @@ static void add(const Job *job)
     Roll *roll = roll_for(job->marks & MARK_LAUNCHED ? job->subject.owner->identity : NULL);
     g_autofree char *bundle = job->indices ? job_latest_id(job) : NULL;
     if (record_has_real_id(job->latest))
-        g_strv_builder_add(roll->ids, bundle ? bundle : job->latest->id);
+        text_listed(roll->ids, bundle ? bundle : job->latest->id);
     else if (!job->submission && job->latest->tag)
-        g_strv_builder_add(roll->tags, job->latest->tag);
+        text_listed(roll->tags, job->latest->tag);
 }
 
 static void send_roll(void *worker, void *data, void *unused G_GNUC_UNUSED)
 {
     Roll *roll = data;
-    g_autoptr(Query) query = query_new();
-    query->ids = g_strv_builder_end(roll->ids);
-    query->tags = g_strv_builder_end(roll->tags);
-    g_strv_builder_unref(roll->ids);
-    g_strv_builder_unref(roll->tags);
+    RollQuery *query = shape_new(&roll_query_shape);
+    *query = (RollQuery){!worker, g_string_free_to_bytes(roll->ids), g_string_free_to_bytes(roll->tags)};
     calling.send(worker, query);
+    shape_unref(query);
 }
 
 static void take_slice(void)
@@ -64,7 +76,7 @@ static void take_slice(void)
     g_hash_table_foreach(rolls, send_roll, NULL);
 }
 
-void roll_call(void (*send)(const Identity *worker, Query *query))
+void roll_call(void (*send)(const Identity *worker, const void *query))
 {
     calling.jobs = (Job **)g_hash_table_get_keys_as_array(live_jobs, &calling.left);
     calling.rolls = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)shape_unref, g_free);

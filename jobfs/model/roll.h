@@ -3,7 +3,7 @@
 
 #include "jobfs/model/job.h"
 
-/* Calls `send` with the IDs and tags for the main backend, where `worker` is NULL, and for each worker that
- * has launched steps. The query is borrowed. A long roll takes several turns of the loop; one is under way at
- * a time. */
-void roll_call(void (*send)(const Identity *worker, Query *query));
+/* Calls `send` with a listing's QUERY for the main backend, where `worker` is NULL, and with one for each
+ * worker that has launched steps. The query is borrowed. A long roll takes several turns of the loop; one is
+ * under way at a time. */
+void roll_call(void (*send)(const Identity *worker, const void *query));

@@ -12,6 +12,7 @@
 #include "backends/protocol/watch.h"
 #include "jobfs/base/alarm.h"
 #include "jobfs/base/config.h"
+#include "jobfs/base/text.h"
 #include "jobfs/tree/place.h"
 
 #define LEISURE (20 * MILLISECONDS)
@@ -122,7 +123,7 @@ static void send_batch(void)
             g_hash_table_remove(feed.unsent, replay);
         g_ptr_array_add(feed.batch, replay);
         place_write_path(g_string_append_c(message, (char)replay->kind), replay->directory);
-        g_string_append_len(message, replay->name, (gssize)strlen(replay->name) + 1);
+        text_listed(message, replay->name);
     }
     *feed.progress = 0;
     send(feed.socket, message->str, message->len, MSG_NOSIGNAL | MSG_DONTWAIT);

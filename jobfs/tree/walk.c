@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "jobfs/base/text.h"
 #include "jobfs/tree/fresh.h"
 #include "jobfs/tree/handle.h"
 #include "jobfs/tree/place.h"
@@ -163,7 +164,7 @@ void walk_create(Call *call)
 
 static void add_name(const char *name, void *names)
 {
-    g_string_append_len(names, name, (gssize)strlen(name) + 1);
+    text_listed(names, name);
 }
 
 GBytes *walk_list(const Place *place, const User *viewer)
