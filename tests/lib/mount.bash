@@ -39,11 +39,13 @@ resident_kilobytes() {
 
 # crash KEY: kills the process that `status` names as pid, backend_pid or notifier_pid.
 crash() {
+  eventually kill_named "$1"
+}
+
+# For a moment after a crash, `status` names no process, or still the one that has gone.
+kill_named() {
   local pid
-  eventually matches "$M/status" "^$1 [1-9]"
-  pid=$(status_of "$1")
-  kill -KILL "$pid"
-  eventually is_gone "$pid"
+  pid=$(status_of "$1") && ((pid > 0)) && not is_gone "$pid" && kill -KILL "$pid" && eventually is_gone "$pid"
 }
 
 # Prints what helps to explain a failed test.
