@@ -40,7 +40,7 @@ kill_one() {
   echo "$victim" >>kills
 }
 
-# A controller that stops between scheduling a job and launching it can keep that job live for many minutes, and
+# A controller that stops between scheduling a job and launching it may keep that job live for many minutes, and
 # a waiter is then right to wait. `stranded` gets the jobs that Slurm itself lists as live; there may be few.
 cancel_stranded() {
   head -n 10 "$GROUP/queue"
