@@ -85,6 +85,12 @@ void call_conclude(Call *call, const GError *error)
     call_answer(call, g_error_matches(error, JOBFS_ERROR, ETIMEDOUT) ? EHOSTDOWN : error_number(error));
 }
 
+void call_refuse(Call *call, int code, const char *message)
+{
+    g_autoptr(GError) error = g_error_new_literal(JOBFS_ERROR, code, message);
+    call_conclude(call, error);
+}
+
 void call_give(Call *call, const char *bytes, size_t size)
 {
     call->bytes = bytes;

@@ -42,6 +42,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Call, call_unref)
 void call_answer(Call *call, int error);
 /* Answers with the error, if any, and explains it in the caller's `error` file. */
 void call_conclude(Call *call, const GError *error);
+void call_refuse(Call *call, int code, const char *message);
 /* Answers a read from `size` bytes that start at its offset. */
 void call_give(Call *call, const char *bytes, size_t size);
 void calls_answer_all(int error);

@@ -36,8 +36,6 @@ typedef struct {
 
 /* A look at a writer, made off the loop. */
 typedef struct {
-    Draft *draft;
-    pid_t pid;
     Call *call;
     void *pause;
     Writer writer;
@@ -176,7 +174,7 @@ static void take_bytes(Call *call, const GError *late)
 static void examine_writer(void *data)
 {
     Inquiry *inquiry = data;
-    inquiry->writer = writer_examine(inquiry->pid, inquiry->draft->identity->uid);
+    inquiry->writer = writer_examine(inquiry->call->pid, inquiry->call->user->uid);
 }
 
 /* Takes over the writer. */
@@ -195,10 +193,11 @@ static void on_examined(void *data, const GError *error)
 {
     g_autofree Inquiry *inquiry = data;
     g_autoptr(Call) call = inquiry->call;
-    inquiry->draft->inquiries--;
+    Draft *draft = (Draft *)call->handle;
+    draft->inquiries--;
     /* Once its write has been answered, the process may have gone and its ID be another's. */
     if (call->reply)
-        consider(inquiry->draft, inquiry->pid, inquiry->writer);
+        consider(draft, call->pid, inquiry->writer);
     else
         writer_clear(&inquiry->writer);
     call_resume(inquiry->pause, error);
@@ -224,7 +223,7 @@ static void meet_writer(Call *call, const GError *late)
         return;
     }
     keep_bytes(call);
-    Inquiry inquiry = {draft, call->pid, call_ref(call), call_pause(call, ANSWER_PATIENCE, take_bytes)};
+    Inquiry inquiry = {call_ref(call), call_pause(call, ANSWER_PATIENCE, take_bytes)};
     draft->inquiries++;
     offload(examine_writer, on_examined, g_memdup2(&inquiry, sizeof inquiry));
 }

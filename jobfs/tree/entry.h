@@ -30,6 +30,11 @@ typedef struct {
     bool lengthy; /* it may be longer than a page */
 } Entry;
 
+static inline bool entry_exists(const Entry *entry, const Subject *subject)
+{
+    return !entry->exists || entry->exists(subject);
+}
+
 typedef void (*EachName)(const char *name, void *data);
 
 /* A directory has fixed entries, or members that come and go. */

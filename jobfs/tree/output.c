@@ -127,9 +127,7 @@ static void begin_following(Call *call)
 {
     Output *output = (Output *)call->handle;
     if (call->user->followers >= MAX_FOLLOWERS) {
-        g_autoptr(GError) error = NULL;
-        fail(&error, EMFILE, "a user may follow %d outputs at a time", MAX_FOLLOWERS);
-        call_conclude(call, error);
+        call_refuse(call, EMFILE, "a user may follow " G_STRINGIFY(MAX_FOLLOWERS) " outputs at a time");
         return;
     }
     call->user->followers++;

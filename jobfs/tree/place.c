@@ -139,7 +139,7 @@ static Subject *resolve(const Place *directory, const char *name, const Entry *e
 {
     if (entry == directory->entry->directory->member)
         return directory->entry->directory->find(directory, name, viewer);
-    return !entry->exists || entry->exists(directory->subject) ? directory->subject : NULL;
+    return entry_exists(entry, directory->subject) ? directory->subject : NULL;
 }
 
 Place *place_find(Place *directory, const char *name, const User *viewer)
@@ -168,7 +168,7 @@ guint64 place_presence(const Place *directory)
     guint64 present = 0, bit = 1;
     EACH_ENTRY(entry, directory->entry->directory)
     {
-        present |= !entry->exists || entry->exists(directory->subject) ? bit : 0;
+        present |= entry_exists(entry, directory->subject) ? bit : 0;
         bit <<= 1;
     }
     return present;

@@ -68,6 +68,6 @@ void render_wait_help(GString *out, const Place *place, const User *viewer G_GNU
         out, "Reading one of these files waits. They are not listed, so that find and grep finish.\n\n");
     EACH_ENTRY(entry, place->parent->entry->directory)
     for (size_t i = 0; i < G_N_ELEMENTS(help); i++)
-        if (g_str_equal(entry->name, help[i][0]) && (!entry->exists || entry->exists(place->subject)))
+        if (g_str_equal(entry->name, help[i][0]) && entry_exists(entry, place->subject))
             g_string_append_printf(out, "%-7s %s\n", help[i][0], help[i][1]);
 }

@@ -8,9 +8,7 @@ bool stream_begin(Call *call, WaitKind kind, void (*wake)(void *stream))
 {
     Stream *stream = (Stream *)call->handle;
     if (call->user->waiters >= MAX_WAITERS) {
-        g_autoptr(GError) error = NULL;
-        fail(&error, EMFILE, "a user may have %d wait files open", MAX_WAITERS);
-        call_conclude(call, error);
+        call_refuse(call, EMFILE, "a user may have " G_STRINGIFY(MAX_WAITERS) " wait files open");
         return false;
     }
     call->user->waiters++;
@@ -24,7 +22,7 @@ static gint64 end_of(const Stream *stream)
     return stream->base + (gint64)stream->waiter->out->len;
 }
 
-static bool is_ready_at(Stream *stream, gint64 offset)
+static void drop_before(Stream *stream, gint64 offset)
 {
     GString *out = stream->waiter->out;
     gint64 spent = MIN(offset, end_of(stream)) - stream->base;
@@ -33,6 +31,10 @@ static bool is_ready_at(Stream *stream, gint64 offset)
         g_string_erase(out, 0, spent);
         stream->base += spent;
     }
+}
+
+static bool is_ready_at(Stream *stream, gint64 offset)
+{
     if (offset >= end_of(stream) && stream->refill && !stream->waiter->finished)
         stream->refill(stream);
     return offset < end_of(stream) || stream->waiter->finished;
@@ -43,6 +45,7 @@ static bool try_read(Stream *stream, Call *call)
 {
     if (!call->reply)
         return true;
+    drop_before(stream, call->offset);
     if (call->offset < stream->base) {
         call_answer(call, ESPIPE);
     } else if (!is_ready_at(stream, call->offset)) {
@@ -83,9 +86,7 @@ void stream_read(Call *call)
 bool stream_is_ready(Handle *handle)
 {
     Stream *stream = (Stream *)handle;
-    if (stream->reached >= end_of(stream) && stream->refill && !stream->waiter->finished)
-        stream->refill(stream);
-    return stream->reached < end_of(stream) || stream->waiter->finished;
+    return is_ready_at(stream, stream->reached);
 }
 
 void stream_close(Handle *handle, bool abandoned G_GNUC_UNUSED)

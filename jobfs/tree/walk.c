@@ -175,7 +175,7 @@ GBytes *walk_list(const Place *place, const User *viewer)
     add_name("..", names);
     EACH_ENTRY(entry, directory)
     {
-        if (!entry->exists || entry->exists(place->subject))
+        if (entry_exists(entry, place->subject))
             add_name(entry->name, names);
         if (directory->lists_first_only)
             break;
